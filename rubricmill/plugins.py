@@ -1,0 +1,33 @@
+"""Users' own functions, named in a recipe as `module:function` or `file.py:function`."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+from rubricmill.errors import InputError
+from rubricmill.hashing import file_sha256
+
+
+def load_plugin(name: str, folder: Path) -> Callable[..., Any]:
+    """Import the function, looking beside the recipe after the installed packages."""
+    module, _, attribute = name.partition(":")
+    if not attribute:
+        raise InputError(f"`{name}` names no function. Write it as `module:function`.")
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    try:
+        function = getattr(importlib.import_module(module.removesuffix(".py").replace("/", ".")), attribute)
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise InputError(f"Cannot load `{name}`: {error}. Put its file beside the recipe.") from error
+    if not callable(function):
+        raise InputError(f"`{name}` is not a function.")
+    return cast(Callable[..., Any], function)
+
+
+def plugin_fingerprint(name: str, folder: Path) -> list[str]:
+    """Changes when the plugin's file does, so that its stage runs again."""
+    file = inspect.getsourcefile(load_plugin(name, folder))
+    return [name, file_sha256(Path(file)) if file else ""]

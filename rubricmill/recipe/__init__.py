@@ -1,0 +1,66 @@
+"""The recipe: one YAML file that says what to build."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, PrivateAttr
+
+from rubricmill.recipe.decontaminate import Benchmark, Decontaminate
+from rubricmill.recipe.deduplicate import Deduplicate
+from rubricmill.recipe.difficulty import Curriculum, Difficulty, Routing
+from rubricmill.recipe.export import Export, Gates, Publish
+from rubricmill.recipe.models import Budget, ModelRoles
+from rubricmill.recipe.operations import Ray, Schedule
+from rubricmill.recipe.reward import Reward
+from rubricmill.recipe.rubrics import Rubrics
+from rubricmill.recipe.section import Section
+from rubricmill.recipe.sources import Filters, Source
+
+
+class Recipe(Section):
+    version: Literal[1] = 1
+    """The version of the recipe format."""
+    name: str = Field(min_length=1)
+    """The name of the dataset."""
+    output: str = "build"
+    """The output folder. Like every path, it is relative to the recipe."""
+    seed: int = 0
+    """Decides samples, the split and the order."""
+    sources: list[Source] = Field(min_length=1)
+    """Where the prompts come from."""
+    filters: Filters = Filters()
+    deduplicate: Deduplicate = Deduplicate()
+    benchmarks: list[Benchmark] = []
+    """What must not leak into the dataset."""
+    decontaminate: Decontaminate = Decontaminate()
+    models: ModelRoles = ModelRoles()
+    budget: Budget = Budget()
+    routing: Routing = Routing()
+    rubrics: Rubrics = Rubrics()
+    reward: Reward = Reward()
+    difficulty: Difficulty = Difficulty()
+    curriculum: Curriculum = Curriculum()
+    export: Export = Export()
+    gates: Gates = Gates()
+    publish: Publish | None = None
+    schedule: Schedule = Schedule()
+    templates: dict[str, str] = {}
+    """Your own files in place of the bundled prompt templates, by template name."""
+    engine: Literal["local", "ray"] = "local"
+    """Where the part-by-part work runs."""
+    ray: Ray = Ray()
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    def path(self, written: str) -> Path:
+        """A path as the recipe wrote it, made absolute."""
+        return self._folder / Path(written).expanduser()
+
+    def located_in(self, folder: Path) -> "Recipe":
+        located = self.model_copy()
+        located._folder = folder.resolve()
+        return located

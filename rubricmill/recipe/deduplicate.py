@@ -1,0 +1,7 @@
+"""How copies are merged."""
+
+from rubricmill.recipe.section import Section
+
+
+class Deduplicate(Section):
+    pass

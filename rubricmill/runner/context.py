@@ -1,0 +1,51 @@
+"""What a stage is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rubricmill.recipe import Recipe
+from rubricmill.runner.decisions import Decisions
+from rubricmill.runner.tables import Table, TableStore
+from rubricmill.templates import Templates
+from rubricmill.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rubricmill.models import Models
+
+
+@dataclass
+class Context:
+    recipe: Recipe
+    limit: int | None = None
+    """Read only this many records, into `preview/`."""
+    log: Callable[[str], None] = lambda message: None
+    progress: Callable[[str, int, int | None], None] = lambda label, done, total: None
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.recipe.path(self.recipe.output), preview=self.limit is not None)
+
+    @cached_property
+    def templates(self) -> Templates:
+        return Templates({name: self.recipe.path(path) for name, path in self.recipe.templates.items()})
+
+    @cached_property
+    def store(self) -> TableStore:
+        return TableStore(self.workspace.tables)
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        return Decisions(self.workspace.decisions)
+
+    @cached_property
+    def models(self) -> Models:
+        from rubricmill.models import Models
+
+        return Models(self.recipe.models, cache=self.workspace.cache, budget=self.recipe.budget, log=self.log)
+
+    def table(self, name: str) -> Table:
+        return self.store.table(name)

@@ -1,0 +1,195 @@
+"""Tables on disk: Parquet parts, and for each stage one index file that makes them its result."""
+
+from __future__ import annotations
+
+import math
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import BaseModel, ValidationError
+
+from rubricmill.errors import InputError, RunError
+from rubricmill.files import replacing, write_text
+from rubricmill.hashing import file_sha256
+
+FORMAT_VERSION = 1
+ROWS_A_PART = 32_000
+BYTES_A_PART = 64_000_000
+
+
+def require_known_version(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version}, from a newer rubricmill. Upgrade rubricmill to open it."
+        )
+
+
+@dataclass(frozen=True)
+class Span:
+    """The ids from `low` up to, but not including, `high`. Ids are hashes, so equal spans fill evenly."""
+
+    low: str = ""
+    high: str = "g"
+
+    @staticmethod
+    def covering(rows: int, text_bytes: int = 0, rows_a_part: int = ROWS_A_PART) -> list[Span]:
+        """Equal spans that cover all ids: a power of two, so that they seldom move as a table grows."""
+        needed = max(rows / rows_a_part, text_bytes / BYTES_A_PART, 1)
+        count = min(2 ** math.ceil(math.log2(needed)), 16**4)
+        edges = ["", *(f"{index * 16**4 // count:04x}" for index in range(1, count)), "g"]
+        return [Span(edges[index], edges[index + 1]) for index in range(count)]
+
+    @property
+    def holds(self) -> pl.Expr:
+        return (pl.col("id") >= self.low) & (pl.col("id") < self.high)
+
+
+class PartFile(BaseModel):
+    name: str
+    rows: int
+    text_bytes: int
+    first_id: str | None = None
+    last_id: str | None = None
+
+
+class Piece(BaseModel):
+    """The files that one unit of work wrote, by table, under the key of all that decided them."""
+
+    key: str | None
+    files: dict[str, list[PartFile]]
+    settled: bool = True
+    """False while one of its rows is pending, or is to be tried again."""
+
+
+class StageIndex(BaseModel):
+    format_version: int = FORMAT_VERSION
+    stage: str
+    fingerprint: str
+    inputs: dict[str, str]
+    """The version of each input stage when this result was made."""
+    version: str
+    """A hash of the result's content."""
+    pieces: list[Piece]
+    facts: dict[str, Any] = {}
+    warnings: list[str] = []
+    failure: str | None = None
+
+    @property
+    def table_names(self) -> list[str]:
+        return list(self.pieces[0].files)
+
+    def files(self, table: str) -> list[PartFile]:
+        return [file for piece in self.pieces for file in piece.files.get(table, [])]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Always has at least one part, so an empty table still has its columns."""
+
+    folder: Path
+    files: Sequence[PartFile]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.folder / file.name for file in self.files]
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def text_bytes(self) -> int:
+        """About what it takes in memory."""
+        return sum(file.text_bytes for file in self.files)
+
+    def scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self.paths, glob=False, hive_partitioning=False)
+
+    def parts(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+        for path in self.paths:
+            yield pl.read_parquet(path, columns=list(columns) if columns else None, glob=False)
+
+    def within(self, span: Span) -> Table:
+        """Only the parts that may hold ids of the span."""
+        touching = [
+            file
+            for file in self.files
+            if file.first_id and file.last_id and file.last_id >= span.low and file.first_id < span.high
+        ]
+        return Table(self.folder, touching or self.files[:1])
+
+    def read(self, span: Span) -> pl.DataFrame:
+        return self.within(span).scan().filter(span.holds).collect()
+
+
+class TableStore:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def index(self, stage: str) -> StageIndex | None:
+        path = self.folder / f"{stage}.json"
+        if not path.exists():
+            return None
+        try:
+            index = StageIndex.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise RunError(
+                f"{path} is damaged. Delete it and build again; no reply is paid for twice."
+            ) from error
+        require_known_version(index.format_version, path)
+        return index
+
+    def indexes(self) -> list[StageIndex]:
+        return [index for path in sorted(self.folder.glob("*.json")) if (index := self.index(path.stem))]
+
+    def tables(self) -> dict[str, Table]:
+        return {name: self.table_of(index, name) for index in self.indexes() for name in index.table_names}
+
+    def table_of(self, index: StageIndex, name: str) -> Table:
+        return Table(self.folder / name, index.files(name))
+
+    def table(self, name: str) -> Table:
+        own = self.index(name)
+        found = self.table_of(own, name) if own else self.tables().get(name)
+        if found is None:
+            raise RunError(f"`{name}` has not been built. Materialize it first, or run `rubricmill build`.")
+        return found
+
+    def write(self, table: str, frame: pl.DataFrame) -> PartFile:
+        """Store a part under the hash of its bytes. It belongs to no result until an index names it."""
+        folder = self.folder / table
+        unnamed = folder / f".{uuid.uuid4().hex}.tmp"
+        with replacing(unnamed) as temporary:
+            frame.rechunk().write_parquet(temporary, compression_level=1, row_group_size=4096)
+        name = f"part-{file_sha256(unnamed)[:20]}.parquet"
+        unnamed.replace(folder / name)
+        ids = frame.get_column("id", default=pl.Series(dtype=pl.String))
+        return PartFile.model_validate(
+            {
+                "name": name,
+                "rows": frame.height,
+                "text_bytes": int(frame.estimated_size()),
+                "first_id": ids.min(),
+                "last_id": ids.max(),
+            }
+        )
+
+    def is_whole(self, piece: Piece) -> bool:
+        return all(
+            (self.folder / table / file.name).exists()
+            for table, files in piece.files.items()
+            for file in files
+        )
+
+    def commit(self, index: StageIndex) -> None:
+        """Make the index the stage's result in one step, then delete the parts that it does not name."""
+        write_text(self.folder / f"{index.stage}.json", index.model_dump_json())
+        for table in index.table_names:
+            named = {file.name for file in index.files(table)}
+            for path in (self.folder / table).iterdir():
+                if path.name not in named:
+                    path.unlink()

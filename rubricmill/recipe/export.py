@@ -1,15 +1,54 @@
 """The dataset, its gates and where it is published."""
 
+import re
+
+from pydantic import Field, field_validator
+
 from rubricmill.recipe.section import Section
+
+_NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?"
 
 
 class Export(Section):
-    pass
+    validation: float = Field(default=0.02, gt=0, lt=1)
+    """The share of families that go to the validation split."""
+    shard_megabytes: float = Field(default=256, gt=0)
+    """A shard is closed once it holds this much text, counted before compression."""
+    keep_builds: int = Field(default=0, ge=0)
+    """How many earlier datasets to keep under `builds/`. Older ones are pruned."""
 
 
 class Gates(Section):
-    pass
+    max_model_errors: float = Field(default=0.1, ge=0, le=1)
+    """The largest share of prompts that may be lost to failed model calls, of those that reached a model."""
+    max_junk_score: float = Field(default=0.25, ge=0, le=1)
+    """The highest mean, over the shipped rubrics, of the best score that junk got."""
+    min_rows_ratio: float = Field(default=0.5, ge=0, le=1)
+    """The fewest rows, as a share of the last good dataset's. 0 lets any smaller dataset through."""
 
 
 class Publish(Section):
-    pass
+    repo: str
+    """The dataset repository on the Hugging Face Hub, as `owner/name`."""
+    private: bool = True
+    """Whether the repository is private. Publishing never changes that of one that exists."""
+    token_env: str = "HF_TOKEN"
+    """The environment variable that holds a token with write access. `hf auth login` serves for HF_TOKEN."""
+    endpoint: str | None = None
+    """The address of a Hub of your own. By default HF_ENDPOINT, or huggingface.co."""
+    license: str | None = None
+    """The dataset's licence, as the Hub names it, such as `apache-2.0`."""
+
+    @field_validator("repo")
+    @classmethod
+    def _owner_and_name(cls, repo: str) -> str:
+        if not re.fullmatch(f"{_NAME}/{_NAME}", repo) or "--" in repo or ".." in repo:
+            raise ValueError(f"`{repo}` is no repository id; write `owner/name`")
+        return repo
+
+    @field_validator("token_env")
+    @classmethod
+    def _names_a_variable(cls, name: str) -> str:
+        if name.startswith("hf_") or not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("write the name of an environment variable here, never the token itself")
+        return name

@@ -1,11 +1,218 @@
 """Where prompts come from, and which of them are let in."""
 
+import codecs
+import re
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, StrictInt, field_validator, model_validator
+
+from rubricmill.recipe.rubrics import SourceRubrics
 from rubricmill.recipe.section import Section
 
+Format = Literal["jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "text"]
+Column = str | Annotated[StrictInt, Field(ge=0)]
+Setting = Column | Literal[False] | None
+ListSetting = Column | list[Column] | Literal[False] | None
+Scalar = bool | int | float | str
 
-class Source(Section):
-    pass
+
+class Columns(Section):
+    """Each is a name, a dotted path (`meta.turns.0`), a position from 0, or a template that joins fields
+    (`"{title}: {body}"`). What is left out is detected; `false` switches its detection off."""
+
+    prompt: Column | None = None
+    """The prompt, as text or as a list of messages."""
+    system: Setting = None
+    """A system message that belongs to the prompt."""
+    answer: Setting = None
+    """The final answer, or a solution that ends on `####` or holds a `\\boxed{}`."""
+    reference: Setting = None
+    """A whole good response."""
+    choices: ListSetting = None
+    """The options of a multiple-choice question: one column that holds a list, or a column for each."""
+    responses: ListSetting = None
+    """Responses of any quality."""
+    ratings: ListSetting = None
+    """A number for each of `responses`; higher is better."""
+    label: ListSetting = None
+    """Which of two `responses` is better: 1 or 2, A or B, 0 or `tie`. Several columns are votes."""
+    chosen: Setting = None
+    """The better response of a pair."""
+    rejected: Setting = None
+    """The worse response of a pair."""
+    rollouts: ListSetting = None
+    """Your own samples of the policy, which count toward difficulty."""
+    rubric: Setting = None
+    """An existing rubric: a list of criteria, or a numbered text."""
+    passages: ListSetting = None
+    """Source passages for the rubric's writer. The policy does not see them."""
+    tests: Setting = None
+    """Tests for a Python program: asserts, or cases of input and output."""
+    domain: Setting = None
+    """The row's domain."""
+
+
+class Condition(Section):
+    exclude: list[Scalar] = []
+    """Values that leave the row out."""
+    min: float | None = None
+    """The lowest number let in."""
+    max: float | None = None
+    """The highest number let in."""
+    matches: str | None = None
+    """A regular expression that must be found in the value."""
+
+    @field_validator("matches")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"this is no regular expression: {error}") from None
+        return pattern
+
+
+class Location(Section):
+    """Records in files, on the Hugging Face Hub, or in the result of a query."""
+
+    path: str | None = Field(None, min_length=1)
+    """A file, a folder or a glob. Files may be compressed with gzip or zstd."""
+    hub: str | None = Field(None, min_length=1)
+    """A dataset on the Hugging Face Hub, such as `openai/gsm8k`."""
+    query: str | None = Field(None, min_length=1)
+    """A DuckDB query. Its file names are relative to the recipe."""
+    config: str | None = None
+    """The configuration of the Hub dataset."""
+    split: str | None = None
+    """The split of the Hub dataset: by default `train`, or its only one."""
+    revision: str | None = None
+    """A branch, tag or commit of the Hub dataset."""
+    streaming: bool = False
+    """Read the Hub dataset without keeping a copy on disk."""
+    format: Format | None = None
+    """The format of the files, where their names do not tell it."""
+    encoding: str | None = None
+    """The encoding of text files. UTF-8, UTF-16, UTF-32 and Windows-1252 are detected."""
+    delimiter: str | None = None
+    """The character between the cells of a table. Comma, semicolon, tab and `|` are detected."""
+    header: bool | Annotated[int, Field(ge=1)] | None = None
+    """Whether a table has a header row, or the line (from 1) on which it stands."""
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    key: str | None = None
+    """The dotted path to the list of records in a JSON file."""
+    columns: Columns = Columns()
+    """Which column holds what, where detection is not enough."""
+    where: dict[str, Scalar | list[Scalar] | Condition] = {}
+    """Let in only rows whose column has this value, has one of these values, or meets this condition."""
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        if sum(place is not None for place in (self.path, self.hub, self.query)) != 1:
+            raise ValueError("give exactly one of `path`, `hub` and `query`")
+        for key in ("config", "split", "revision", "streaming"):
+            if getattr(self, key) and self.hub is None:
+                raise ValueError(f"`{key}` belongs to a `hub` dataset; for files, name them in `path`")
+        return self
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            b"a".decode(name or "utf-8", "ignore")
+        except LookupError:
+            raise ValueError(f"`{name}` is no encoding; write one such as utf-8 or cp1251") from None
+        return codecs.lookup(name).name if name else None
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", "\\t"):
+            return "\t"
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise ValueError('write one character, such as ";", or `tab`')
+        return delimiter
+
+    @property
+    def default_name(self) -> str:
+        """The Hub dataset, or the last part of the path that is no pattern, without its endings."""
+        if self.path is None:
+            return self.hub or "query"
+        plain = [part for part in PurePath(self.path).parts if not re.search(r"[*?]|^[./~]+$", part)]
+        return re.sub(r"(?<=.)\.[A-Za-z]+(\.(gz|zst|zstd))?$", "", plain[-1]) if plain else "prompts"
+
+
+class Source(Location):
+    name: str = ""
+    """Its `data_source` in the shards and `source` in the ledger. By default, from the path or dataset."""
+    license: str | None = None
+    """Its licence, for the dataset card."""
+    redistributable: bool = True
+    """Set to false where its licence does not let you publish it."""
+    domain: str | None = None
+    """The domain of all its prompts."""
+    system: str | None = None
+    """A system prompt for the policy, added to each of its prompts. It is no part of their ids."""
+    sample: float | None = Field(None, gt=0)
+    """Take this share of its prompts (below 1), or this many. The recipe's `seed` decides which."""
+    rubrics: SourceRubrics = SourceRubrics()
+    """How its rubrics are made, where that differs from the recipe's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _path_alone(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+    @field_validator("sample")
+    @classmethod
+    def _share_or_count(cls, sample: float | None) -> float | None:
+        if sample == 1 or (sample is not None and sample > 1 and not sample.is_integer()):
+            raise ValueError("write a share below 1 or a whole number above 1; leave it out to take all")
+        return sample
+
+
+def _named(sources: list[Source]) -> list[Source]:
+    written = [source.name for source in sources if source.name]
+    for name in written:
+        if written.count(name) > 1:
+            raise ValueError(f"two sources are named `{name}`; give each its own name")
+    taken, named = set(written), []
+    for source in sources:
+        name, number = source.name or source.default_name, 1
+        while not source.name and name in taken:
+            number += 1
+            name = f"{source.default_name}-{number}"
+        taken.add(name)
+        named.append(source.model_copy(update={"name": name}))
+    return named
+
+
+Sources = Annotated[list[Source], AfterValidator(_named)]
+"""A recipe's sources, each with a name of its own."""
 
 
 class Filters(Section):
-    pass
+    """All are off by default. Each gives its own reason in the ledger."""
+
+    min_tokens: int | None = Field(None, ge=1)
+    """Drop shorter prompts, as `too_short`."""
+    max_tokens: int | None = Field(None, ge=1)
+    """Drop longer prompts, as `too_long`."""
+    tokenizer: str | None = None
+    """The Hub model or folder whose tokenizer counts. By default the policy's, where one is named;
+    without one, tokens are estimated."""
+    languages: list[str] = []
+    """Drop prompts in any other language, as `language`. Two-letter codes, such as `en`."""
+    attachments: Literal["keep", "drop"] = "keep"
+    """Prompts that speak of an image or a file that is not there; dropped as `missing_attachment`."""
+    secrets: Literal["keep", "drop", "redact"] = "keep"
+    """Rows with API keys, tokens, private keys or passwords in URLs; dropped as `secret`."""
+    personal_data: Literal["keep", "drop", "redact"] = "keep"
+    """Rows with email addresses or phone numbers; dropped as `personal_data`."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min_tokens and self.max_tokens and self.min_tokens > self.max_tokens:
+            raise ValueError("`min_tokens` is above `max_tokens`, so no prompt could pass")
+        return self

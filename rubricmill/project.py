@@ -1,5 +1,6 @@
 """Where the project folders are, in a checkout and in an installed wheel."""
 
+import sys
 from pathlib import Path
 
 
@@ -8,3 +9,10 @@ def project_root() -> Path:
     package = Path(__file__).resolve().parent
     installed = package / "project"
     return installed if installed.is_dir() else package.parent
+
+
+def use_project_folders() -> None:
+    """Make `pipelines` and `assets` importable. An install does not, since the names are common."""
+    root = str(project_root())
+    if sys.path[:1] != [root]:
+        sys.path.insert(0, root)

@@ -9,10 +9,12 @@ class Workspace:
     output: Path
     preview: bool = False
     """A build with a row limit. It shares the cache, and leaves all else of the real build alone."""
+    scratch: Path | None = None
+    """Where a dry run keeps its tables and decisions."""
 
     @property
     def root(self) -> Path:
-        return self.output / "preview" if self.preview else self.output
+        return self.scratch or (self.output / "preview" if self.preview else self.output)
 
     @property
     def tables(self) -> Path:

@@ -14,7 +14,7 @@ from rubricmill.recipe.operations import Ray, Schedule
 from rubricmill.recipe.reward import Reward
 from rubricmill.recipe.rubrics import Rubrics
 from rubricmill.recipe.section import Section
-from rubricmill.recipe.sources import Filters, Source
+from rubricmill.recipe.sources import Filters, Sources
 
 
 class Recipe(Section):
@@ -26,7 +26,7 @@ class Recipe(Section):
     """The output folder. Like every path, it is relative to the recipe."""
     seed: int = 0
     """Decides samples, the split and the order."""
-    sources: list[Source] = Field(min_length=1)
+    sources: Sources = Field(min_length=1)
     """Where the prompts come from."""
     filters: Filters = Filters()
     deduplicate: Deduplicate = Deduplicate()

@@ -119,6 +119,10 @@ class WholeStage(Stage):
     def run(self) -> Iterator[Part]:
         """Yield the result. Where row stages follow, in the order of `Span.covering` and sorted by id."""
 
+    def is_intact(self) -> bool:
+        """Whether all that the last run wrote outside its tables is still there."""
+        return True
+
 
 @dataclass
 class Row:
@@ -173,6 +177,10 @@ class RowStage(Stage):
 
     def estimate(self, row: Row) -> list[CallEstimate]:
         """The calls that `work` would make. `row` holds only `unique_prompts`, and `routed_prompts` once made."""
+        return []
+
+    def estimate_prepare(self) -> list[CallEstimate]:
+        """The calls that `prepare` would make."""
         return []
 
     def rounds(self) -> int:

@@ -21,6 +21,16 @@ ROWS_A_PART = 32_000
 BYTES_A_PART = 64_000_000
 
 
+def left_table(stage: str) -> str:
+    """The table of the records that a stage dropped or left pending."""
+    return f"{stage}_left"
+
+
+def keys_table(stage: str) -> str:
+    """The table of what a row stage has done, and under which keys."""
+    return f"{stage}_keys"
+
+
 def require_known_version(version: int, path: Path) -> None:
     if version > FORMAT_VERSION:
         raise InputError(
@@ -61,8 +71,6 @@ class Piece(BaseModel):
 
     key: str | None
     files: dict[str, list[PartFile]]
-    settled: bool = True
-    """False while one of its rows is pending, or is to be tried again."""
 
 
 class StageIndex(BaseModel):
@@ -74,6 +82,10 @@ class StageIndex(BaseModel):
     version: str
     """A hash of the result's content."""
     pieces: list[Piece]
+    dropped: dict[str, int] = {}
+    pending: dict[str, int] = {}
+    restored: dict[str, int] = {}
+    """Counts by reason. A stage restores a row that an earlier one dropped by marking it `kept`."""
     facts: dict[str, Any] = {}
     warnings: list[str] = []
     failure: str | None = None
@@ -126,6 +138,10 @@ class Table:
         return self.within(span).scan().filter(span.holds).collect()
 
 
+def _not_built(name: str) -> RunError:
+    return RunError(f"`{name}` has not been built. Materialize it first, or run `rubricmill build`.")
+
+
 class TableStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -143,6 +159,12 @@ class TableStore:
         require_known_version(index.format_version, path)
         return index
 
+    def built(self, stage: str) -> StageIndex:
+        index = self.index(stage)
+        if index is None:
+            raise _not_built(stage)
+        return index
+
     def indexes(self) -> list[StageIndex]:
         return [index for path in sorted(self.folder.glob("*.json")) if (index := self.index(path.stem))]
 
@@ -156,7 +178,7 @@ class TableStore:
         own = self.index(name)
         found = self.table_of(own, name) if own else self.tables().get(name)
         if found is None:
-            raise RunError(f"`{name}` has not been built. Materialize it first, or run `rubricmill build`.")
+            raise _not_built(name)
         return found
 
     def write(self, table: str, frame: pl.DataFrame) -> PartFile:

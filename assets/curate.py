@@ -1,0 +1,21 @@
+"""What kind of prompt each is, and how much it can teach."""
+
+import polars as pl
+
+from assets.metadata import last_turn
+from assets.stage_asset import stage_asset
+
+
+@stage_asset("prompts", {"polars"})
+def routed_prompts(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """One row is a prompt with its domain and its kind, verifiable or open-ended, as the policy will see it."""
+    return rows.select("id", last_turn, "kind", "answer_kind", "domain")
+
+
+@stage_asset("rewards", {"openai"})
+def difficulty(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """One row is a prompt's pass rate and spread of rewards under the policy.
+
+    Prompts that are too easy or too hard leave the build, and stay here as a reserve for a later policy.
+    """
+    return rows.select("id", "rollouts", "pass_rate", "reward_spread", "band")

@@ -1,0 +1,116 @@
+"""What starts a run when nobody is there: the schedule, new sources and answered batches."""
+
+import asyncio
+from pathlib import Path
+
+import dagster as dg
+
+from assets.naming import Names
+from rubricmill.build import Build
+from rubricmill.build.lock import BuildRunning, build_lock, is_building
+from rubricmill.errors import InputError
+from rubricmill.hashing import digest
+from rubricmill.recipe import Recipe
+from rubricmill.recipe.loading import load_recipe
+from rubricmill.runner.stage import SourceStage
+
+_ACTIVE = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING]
+_BUSY = dg.SkipReason("Another build of this recipe is under way.")
+
+
+def _is_busy(instance: dg.DagsterInstance, recipe: Recipe, job_names: list[str]) -> bool:
+    # A started run is judged by the lock: one that was killed stays "started" in Dagster's history.
+    waiting = any(
+        instance.get_runs_count(dg.RunsFilter(job_name=name, statuses=_ACTIVE)) for name in job_names
+    )
+    return waiting or is_building(recipe.path(recipe.output))
+
+
+def nightly(recipe: Recipe, names: Names, job: dg.JobDefinition) -> dg.ScheduleDefinition:
+    def launch(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        return _BUSY if _is_busy(context.instance, recipe, [job.name]) else dg.RunRequest()
+
+    try:
+        return dg.ScheduleDefinition(
+            name=names.of("nightly"),
+            description="Builds on the recipe's schedule. A night with nothing new calls no model.",
+            job=job,
+            cron_schedule=recipe.schedule.cron,
+            execution_timezone=recipe.schedule.timezone,
+            execution_fn=launch,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise InputError(
+            'schedule.cron is no cron expression. Write five fields, such as "0 2 * * *".'
+        ) from None
+
+
+def source_sensor(
+    recipe_file: Path, recipe: Recipe, names: Names, job: dg.JobDefinition
+) -> dg.SensorDefinition:
+    def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        build = Build(load_recipe(recipe_file))
+        stage = build.stage("raw_prompts")
+        assert isinstance(stage, SourceStage)
+        now = digest([[unit.label, unit.signature] for unit in stage.units()])
+        seen, _, built = (context.cursor or "").partition(" ")
+        if now == built:
+            return dg.SkipReason("The sources are unchanged.")
+        if now != seen:
+            context.update_cursor(f"{now} {built}")
+            return dg.SkipReason("The sources have changed. They are built once they stop changing.")
+        if _is_busy(context.instance, build.recipe, [job.name]):
+            return _BUSY
+        context.update_cursor(f"{now} {now}")
+        return dg.RunRequest()
+
+    on = recipe.schedule.watch_sources
+    return dg.SensorDefinition(
+        name=names.of("sources_changed"),
+        description="Builds when a source has changed. `schedule.watch_sources` switches it on.",
+        job=job,
+        evaluation_fn=watch,
+        minimum_interval_seconds=60,
+        default_status=dg.DefaultSensorStatus.RUNNING if on else dg.DefaultSensorStatus.STOPPED,
+    )
+
+
+def batch_sensor(
+    recipe_file: Path, build: Build, names: Names, jobs: list[dg.JobDefinition]
+) -> dg.SensorDefinition:
+    job_names = [job.name for job in jobs]
+
+    def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        build = Build(load_recipe(recipe_file))
+        if not build.pending().get("batch"):
+            return dg.SkipReason("No build waits for a batch.")
+        if _is_busy(context.instance, build.recipe, job_names):
+            return _BUSY
+        try:
+            with build_lock(build.context.workspace.output):
+                arrived = asyncio.run(build.collect_batches())
+        except BuildRunning:
+            return _BUSY
+        if not arrived and (waiting := build.context.models.waiting()):
+            return dg.SkipReason(" ".join(waiting))
+        # Go on as the run that began the wait did: with its budget, and publishing only if it would have.
+        earlier = [
+            run
+            for name in job_names
+            for run in context.instance.get_run_records(dg.RunsFilter(job_name=name), 1)
+        ]
+        if not earlier:
+            return dg.RunRequest(job_name=job_names[0])
+        last = max(earlier, key=lambda record: record.create_timestamp).dagster_run
+        selection = list(last.asset_selection) if last.asset_selection else None
+        return dg.RunRequest(job_name=last.job_name, run_config=last.run_config, asset_selection=selection)
+
+    return dg.SensorDefinition(
+        name=names.of("batch_answered"),
+        description="Goes on with a build when a batch that it waits for has been answered.",
+        jobs=jobs,
+        evaluation_fn=watch,
+        minimum_interval_seconds=60,
+        default_status=dg.DefaultSensorStatus.RUNNING if build.batched else dg.DefaultSensorStatus.STOPPED,
+    )

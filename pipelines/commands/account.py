@@ -1,0 +1,63 @@
+"""What the command line says of a build."""
+
+import os
+from pathlib import Path
+
+from rich.table import Table
+
+from pipelines.commands.terminal import console, say
+from rubricmill.build import Build
+
+_WHY_PENDING = {
+    "budget": "the budget is spent. The same command goes on from here with a new allowance.",
+    "quota": "the provider's quota is used up. Add credit, then run the same command.",
+    "batch": "they wait for a batch. Run the same command once it is answered.",
+}
+
+
+def shown(path: Path) -> str:
+    """As short as it can be typed from here."""
+    return min(os.path.relpath(path), str(path), key=len)
+
+
+def stage_done(build: Build, asset: str) -> None:
+    if (index := build.context.store.index(asset)) and not build.must_wait(asset):
+        say(f"✓ {asset}: {build.context.table(asset).rows:,} rows", "yellow" if index.pending else "green")
+
+
+def summary(build: Build) -> None:
+    funnel = Table("Stage", box=None, pad_edge=False)
+    for heading in ("In", "Out"):
+        funnel.add_column(heading, justify="right")
+    funnel.add_column("Left the build")
+    for step in build.funnel():
+        left = [f"{count:,} {reason}" for reason, count in step.dropped.items()]
+        left += [f"{count:,} pending ({reason})" for reason, count in step.pending.items()]
+        left += [f"{count:,} came back ({reason})" for reason, count in step.restored.items()]
+        funnel.add_row(step.stage, f"{step.rows_in:,}", f"{step.rows_out:,}", ", ".join(left))
+    console.print("", funnel, "", markup=False)
+    indexes = [build.context.store.index(name) for name in build.selected if not build.must_wait(name)]
+    for warning in dict.fromkeys(warning for index in indexes if index for warning in index.warnings):
+        say(f"Warning: {warning}", "yellow")
+    _spending(build)
+    workspace = build.context.workspace
+    whole = {"Dataset": workspace.dataset, "Report": workspace.report} if "shards" in build.selected else {}
+    for label, path in {**whole, "Ledger": workspace.ledger}.items():
+        if path.exists():
+            say(f"{label + ':':<9}{shown(path)}")
+
+
+def _spending(build: Build) -> None:
+    usage = build.context.models.usage()
+    calls = sum(row.calls for row in usage)
+    tokens = sum(row.prompt_tokens + row.reply_tokens for row in usage)
+    priced = all(row.dollars is not None for row in usage)
+    dollars = f", ${sum(row.dollars or 0 for row in usage):,.2f}" if priced else ""
+    say(f"Spent:   {calls:,} model calls, {tokens:,} tokens{dollars}" if calls else "Spent:   no model calls")
+
+
+def pending(build: Build) -> None:
+    for reason, count in build.pending().items():
+        say(f"\n{count:,} rows are pending: {_WHY_PENDING.get(reason, reason)}", "bold yellow")
+    for line in build.context.models.waiting():
+        say(line)

@@ -1,0 +1,51 @@
+"""What the commands print with."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+PENDING_STATUS = 3
+
+console = Console(highlight=False, emoji=False)
+errors = Console(highlight=False, emoji=False, stderr=True)
+
+RecipeArgument = Annotated[
+    Path, typer.Argument(metavar="RECIPE", help="The recipe file.", show_default=False)
+]
+
+
+def say(text: str, style: str = "") -> None:
+    """Print text as it is: no markup is read in it, and no path or command is broken across lines."""
+    console.print(printable(text), style=style, markup=False, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Users' text may hold escape sequences, which a terminal would obey."""
+    return "".join(c if c.isprintable() or c in "\n\t" or c > "\x9f" else repr(c)[1:-1] for c in text)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int | None], None]]:
+    columns = (
+        TextColumn("{task.description:<16}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+        shown: dict[str, TaskID] = {}
+
+        def advance(label: str, done: int, total: int | None) -> None:
+            if label not in shown:
+                for task in shown.values():
+                    bars.remove_task(task)
+                shown.clear()
+                shown[label] = bars.add_task(label, total=total)
+            bars.update(shown[label], completed=done, total=total)
+
+        yield advance

@@ -1,0 +1,59 @@
+"""The calls that the pending prompts still need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import orjson
+import polars as pl
+
+from rubricmill.models import CallEstimate
+from rubricmill.runner.stage import Row, RowStage
+from rubricmill.runner.tables import Span, TableStore, keys_table
+
+Needs = dict[str, list[CallEstimate]]
+"""Calls by stage."""
+
+
+def pending_prompts(store: TableStore, stages: Sequence[RowStage]) -> pl.DataFrame:
+    """The prompts that wait for a reply, by id, each with the stage at which it stands."""
+    waiting = [
+        store.table(keys_table(stage.name))
+        .scan()
+        .filter(status="pending")
+        .select("id", "cached_calls", stage=pl.lit(stage.name))
+        for stage in stages
+    ]
+    return pl.concat(waiting).sort("id").collect()
+
+
+def needs_of(
+    store: TableStore, stages: Sequence[RowStage], pending: pl.DataFrame
+) -> Iterator[tuple[str, Needs]]:
+    """For each pending prompt, the calls of its stage that are not cached, and those of all later stages."""
+    names = [stage.name for stage in stages]
+    tables = {name: store.table(name) for name in ("unique_prompts", *({"routed_prompts"} & set(names)))}
+    for some in pending.iter_slices(1024):
+        span = Span(some["id"][0], some["id"][-1] + "g")
+        rows = {
+            name: table.read(span)
+            .join(some, on="id", how="semi")
+            .rows_by_key("id", named=True, include_key=True)
+            for name, table in tables.items()
+        }
+        for prompt_id, cached_calls, stage_name in some.iter_rows():
+            row = Row(
+                prompt_id, {name: by_id[prompt_id] for name, by_id in rows.items() if prompt_id in by_id}
+            )
+            here, *later = stages[names.index(stage_name) :]
+            needs = {here.name: _less_cached(here.estimate(row), orjson.loads(cached_calls))}
+            yield prompt_id, needs | {stage.name: stage.estimate(row) for stage in later}
+
+
+def _less_cached(estimates: list[CallEstimate], cached: dict[str, int]) -> list[CallEstimate]:
+    remaining = []
+    for estimate in estimates:
+        have = min(cached.get(estimate.role, 0), estimate.calls_high)
+        cached[estimate.role] = cached.get(estimate.role, 0) - int(have)
+        low, high = max(estimate.calls_low - have, 0), estimate.calls_high - have
+        remaining.append(replace(estimate, calls_low=low, calls_high=high))
+    return remaining

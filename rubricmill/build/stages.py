@@ -1,0 +1,47 @@
+"""The stages, in the order in which they run."""
+
+import difflib
+import importlib
+
+from rubricmill.errors import InputError
+from rubricmill.runner.stage import Stage
+
+# Imported on demand, so that a command pays only for the stages that it runs.
+_CLASSES = {
+    "raw_prompts": ("ingest", "RawPrompts"),
+    "unique_prompts": ("deduplicate", "UniquePrompts"),
+    "benchmark_index": ("decontaminate", "BenchmarkIndex"),
+    "clean_prompts": ("decontaminate", "CleanPrompts"),
+    "routed_prompts": ("routing", "RoutedPrompts"),
+    "responses": ("responses", "Responses"),
+    "draft_rubrics": ("rubrics", "DraftRubrics"),
+    "rubrics": ("rubrics", "TestedRubrics"),
+    "difficulty": ("difficulty", "MeasuredDifficulty"),
+    "shards": ("export", "Shards"),
+}
+STAGES = tuple(_CLASSES)
+PAID_STAGES = ("clean_prompts", "routed_prompts", "responses", "draft_rubrics", "rubrics", "difficulty")
+
+
+def stage_class(name: str) -> type[Stage]:
+    package, attribute = _CLASSES[name]
+    found: type[Stage] = getattr(importlib.import_module(f"rubricmill.{package}"), attribute)
+    return found
+
+
+def ancestors(name: str) -> set[str]:
+    inputs = stage_class(name).inputs
+    return set(inputs).union(*map(ancestors, inputs))
+
+
+def stages_until(last: str | None) -> list[str]:
+    """The stage and all that it needs, or every stage."""
+    if last is None or last == "report":
+        return list(STAGES)
+    if last not in STAGES:
+        (nearest,) = difflib.get_close_matches(last, STAGES, n=1, cutoff=0)
+        raise InputError(
+            f"A build cannot stop at `{last}`. Did you mean `{nearest}`? It has: {', '.join(STAGES)}."
+        )
+    needed = {last, *ancestors(last)}
+    return [name for name in STAGES if name in needed]

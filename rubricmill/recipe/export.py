@@ -16,13 +16,16 @@ class Export(Section):
     """A shard is closed once it holds this much text, counted before compression."""
     keep_builds: int = Field(default=0, ge=0)
     """How many earlier datasets to keep under `builds/`. Older ones are pruned."""
+    license: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9.-]*$")
+    """The dataset's licence for its card, as the Hub names it, such as `apache-2.0`."""
 
 
 class Gates(Section):
     max_model_errors: float = Field(default=0.1, ge=0, le=1)
-    """The largest share of prompts that may be lost to failed model calls, of those that reached a model."""
+    """The largest share of prompts that failed model calls may cost, of those that reached a model.
+    Two prompts are always let through, unless this is 0."""
     max_junk_score: float = Field(default=0.25, ge=0, le=1)
-    """The highest mean, over the shipped rubrics, of the best score that junk got."""
+    """The highest mean, over the rubrics that ship unflagged, of the best score that junk got."""
     min_rows_ratio: float = Field(default=0.5, ge=0, le=1)
     """The fewest rows, as a share of the last good dataset's. 0 lets any smaller dataset through."""
 
@@ -36,8 +39,6 @@ class Publish(Section):
     """The environment variable that holds a token with write access. `hf auth login` serves for HF_TOKEN."""
     endpoint: str | None = None
     """The address of a Hub of your own. By default HF_ENDPOINT, or huggingface.co."""
-    license: str | None = None
-    """The dataset's licence, as the Hub names it, such as `apache-2.0`."""
 
     @field_validator("repo")
     @classmethod

@@ -1,0 +1,42 @@
+"""Publishing trusts no earlier step: Dagster lets `hub_dataset` run alone, past a failed check."""
+
+from rubricmill.errors import InputError, RunError
+from rubricmill.export import gates
+from rubricmill.export.folder import damage, recover
+from rubricmill.export.manifest import Manifest, read_manifest
+from rubricmill.export.reading import outline
+from rubricmill.runner.context import Context
+
+
+def verified_dataset(context: Context) -> Manifest:
+    dataset = context.workspace.dataset
+    recover(dataset)
+    last_build = context.store.index("shards")
+    if last_build and last_build.failure:
+        raise RunError(
+            f"Nothing is published while the last build stands failed. Mend it and build again.\n"
+            f"{last_build.failure}"
+        )
+    if not dataset.exists():
+        raise InputError(f"There is no dataset at {dataset}. Run `rubricmill build` first.")
+    manifest, wrong = read_manifest(dataset), damage(dataset)
+    if manifest is None or wrong:
+        raise RunError(f"{dataset} is damaged: {wrong}. `rubricmill build` makes it again.")
+    checked = {benchmark["name"] for benchmark in manifest.benchmarks}
+    if unchecked := [listed.label for listed in context.recipe.benchmarks if listed.label not in checked]:
+        raise RunError(
+            f"The dataset was not checked against {', '.join(unchecked)}. Run `rubricmill build` first."
+        )
+    if unpassed := [name for name in gates.GATES if not manifest.gates.get(name)]:
+        raise RunError(f"The dataset has not passed {', '.join(unpassed)}. Run `rubricmill build` first.")
+    _require(gates.shards_load(dataset, manifest.shards))
+    rows = outline(dataset, manifest.shards)
+    _require(gates.splits_disjoint(rows))
+    _require(gates.junk_scores_low(rows, context.recipe.gates.max_junk_score))
+    _require(gates.no_leaks(context, dataset, manifest.shards))
+    return manifest
+
+
+def _require(gate: gates.Gate) -> None:
+    if not gate.passed:
+        raise RunError(f"The dataset fails the gate {gate.name}: {gate.detail} Run `rubricmill build` first.")

@@ -1,0 +1,61 @@
+"""Final answers: numbers, expressions, sets and intervals, multiple choice, and short text."""
+
+from collections.abc import Sequence
+
+from rubricmill.answers.choices import chosen_letters, letters_of
+from rubricmill.answers.final import final_statement
+from rubricmill.answers.kinds import format_instruction, kind_of
+from rubricmill.answers.maths import same_value, states_value
+from rubricmill.answers.text import same_text, states_text
+from rubricmill.answers.thinking import visible_text
+from rubricmill.records import AnswerKind
+
+__all__ = ["equivalent", "format_instruction", "kind_of", "matches"]
+
+
+def matches(
+    response: str,
+    answer: str,
+    *,
+    kind: AnswerKind | None = None,
+    choices: Sequence[str] = (),
+    thinking: bool = False,
+) -> bool:
+    """Whether the response's final answer is `answer`, and nothing else beside it.
+
+    `kind` is inferred if left out. With `choices`, an option's text counts as its letter. With `thinking`,
+    a response that has no closing think tag has no answer. It is safe from any thread, and always returns.
+    """
+    answer = _bare(answer)
+    statement = final_statement(visible_text(response, thinking))
+    if not answer or statement is None:
+        return False
+    kind = kind or kind_of(answer, choices)
+    if kind == "choice" and (letters := letters_of(answer, choices)):
+        return chosen_letters(statement, choices) == letters
+    if kind in ("choice", "text"):
+        return states_text(statement, answer)
+    return states_value(statement, answer)
+
+
+def equivalent(first: str, second: str) -> bool:
+    """Whether two short answers mean the same, such as `1/2` and `0.5`."""
+    first, second = _bare(first), _bare(second)
+    if first == second:
+        return True
+    kinds = {kind_of(first), kind_of(second)}
+    if "choice" in kinds:
+        return letters_of(first) == letters_of(second)
+    if "text" in kinds and same_text(first, second):
+        return True
+    return kinds != {"text"} and (same_value(first, second) or same_value(second, first))
+
+
+def _bare(answer: object) -> str:
+    """An answer without the box or the `####` that a dataset put around it."""
+    text = str(answer).strip()
+    if "\\boxed" in text or "####" in text:
+        statement = final_statement(text)
+        if statement and statement.form != "prose":
+            return ", ".join(statement.parts).strip()
+    return text

@@ -1,0 +1,155 @@
+"""Where a response states its final answer."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+# Only the end is read, which bounds the cost of every pattern in this package.
+_READ_CHARACTERS = 20_000
+_LONGEST_ANSWER = 1_000
+_CONTEXT = 200
+
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,3}\{| ([^\s$]{1,40}))|<answer>")
+_MARKER = re.compile(
+    r"(?:\b(?:answer|antwort|respuesta|réponse|resposta|ответ)(?: to [^.:\n]{1,60}?)?|答案|答え|答)[*_ ]{0,4}"
+    r"(?:(?:is|are|would be|will be|should be|must be|ist|es|est)\b[*_ ]{0,4}:?|[:：=]|[是为は][:：]?)"
+    r"|\b(?:correct|right|best) (?:option|choice) is\b:?|^#{1,4} \**(?:final )?answer\**$"
+    r"|^[ \t]{0,8}####(?= ?[-$\d][^\n ]*(?: \w+)? *$)|(?<=[^\n#])####|^(?-i:A):(?=[^\n]*\s*\Z)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SENTENCE_BREAK = re.compile(r"\n|(?<=[^A-Z.][.!?])(?<!\b[A-Z][a-z]\.)(?<!Mrs\.) +(?=[A-Z])|(?<=。)")
+_DISPLAY = re.compile(r"\\\[.{1,1000}?\\\]|\$\$.{1,1000}?\$\$", re.DOTALL)
+
+DOUBT = re.compile(
+    r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may)(?: also| well)? be)\b|或",
+    re.IGNORECASE,
+)
+_CORRECTION = re.compile(
+    r"\b(?:wait|actually|mistake|wrong|incorrect|error|rather|oops|correction|so|thus|therefore|hence|then)\b",
+    re.IGNORECASE,
+)
+# What may stand between two answers that are offered side by side.
+_FILLER = re.compile(
+    r"\\[a-zA-Z]+|\b(?:and|also|the|final|answer|is|it|units?|dollars)\b|\b[a-zA-Z](?:_\{?\d\}?)?\s*=|[\W_]",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    parts: list[str]
+    """What is offered as the answer. Boxes that stand side by side give several parts."""
+    form: Literal["boxed", "marked", "prose"]
+    """In a box; after words like "the answer is"; or merely the last sentence."""
+    before: str = ""
+    after: str = ""
+    """The text on either side, in which a hedge may stand."""
+    text: str = ""
+    """All that was read."""
+
+
+@dataclass(frozen=True)
+class _Box:
+    start: int
+    end: int
+    content: str | None
+    """None where the box never closes."""
+
+
+def final_statement(response: str) -> Statement | None:
+    text = response.rstrip()[-_READ_CHARACTERS:].strip()
+    if not text:
+        return None
+    boxes = _boxes(text)
+    marker = _last_marker(text, boxes[-1].end if boxes else 0)
+    if boxes and not (marker and _overrides_box(text, marker)):
+        return _boxed(text, boxes)
+    if marker:
+        rest = re.sub(r"\A(?:[\s:]|\*\*(?=\s))+", "", text[marker.end() :])
+        shown = _DISPLAY.match(rest)
+        first = shown[0] if shown else _SENTENCE_BREAK.split(rest, maxsplit=1)[0]
+        before = text[max(0, marker.start() - _CONTEXT) : marker.start()]
+        return Statement([first[:_LONGEST_ANSWER]], "marked", before, rest[len(first) :][:_CONTEXT], text)
+    joined = _DISPLAY.sub(lambda shown: " ".join(shown[0].split()), text[-4 * _LONGEST_ANSWER :])
+    *earlier, last = [part for part in _SENTENCE_BREAK.split(joined) if part.strip()]
+    return Statement([last[-_LONGEST_ANSWER:]], "prose", "\n".join(earlier)[-_CONTEXT:], "", text)
+
+
+def _last_marker(text: str, start: int) -> re.Match[str] | None:
+    """The last one that announces something. "I hope this answer is helpful" does not."""
+    for marker in reversed(list(_MARKER.finditer(text, start))):
+        rest = text[marker.end() : marker.end() + 40]
+        remark = re.match(
+            r"\s*(?:indeed )?(?:correct|right|helpful|clear|reasonable|consistent|verified)\b", rest
+        )
+        if rest.strip(" \n*:.") and not (remark and marker[0].rstrip().endswith("is")):
+            return marker
+    return None
+
+
+def _overrides_box(text: str, marker: re.Match[str]) -> bool:
+    """Whether words after the last box give a new final answer, rather than a remark on the box."""
+    lead = text[max(0, marker.start() - 40) : marker.start()].lower()
+    stated = re.match(r"[\s*:]*(?:[-$\d(]|\\[(\[df]|[A-J]\b(?! [a-z]))", text[marker.end() :])
+    return bool(stated or re.search(r"(?:final|correct|real|actual) $", lead) and marker[0].endswith(":"))
+
+
+def _boxes(text: str) -> list[_Box]:
+    boxes: list[_Box] = []
+    position = 0
+    while opening := _BOX.search(text, position):
+        if opening[1]:
+            box = _Box(opening.start(), opening.end(), opening[1].rstrip(".,"))
+        elif opening[0] == "<answer>":
+            content, closing, _ = text[opening.end() : opening.end() + _LONGEST_ANSWER].partition("</answer>")
+            end = opening.end() + len(content) + len(closing)
+            if not closing or _BOX.search(content) or _MARKER.search(content):
+                position = opening.end()
+                continue
+            box = _Box(opening.start(), end, content)
+        else:
+            box = _braced(text, opening)
+        position = box.end
+        # An empty box is the instruction, repeated.
+        if box.content is None or box.content.strip():
+            boxes.append(box)
+    return boxes
+
+
+def _braced(text: str, opening: re.Match[str]) -> _Box:
+    depth = 1
+    window = text[opening.end() : opening.end() + _LONGEST_ANSWER]
+    for brace in re.finditer(r"\\.|[{}]", window):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if depth == 0:
+            content = window[: brace.start()]
+            if (
+                _BOX.match(content.strip())
+                and content.count("\\boxed") == 1
+                and content.strip().endswith("}")
+            ):
+                content = content.strip().partition("{")[2][:-1]
+            return _Box(opening.start(), opening.end() + brace.end(), content)
+    return _Box(opening.start(), opening.end(), None)
+
+
+def _boxed(text: str, boxes: list[_Box]) -> Statement | None:
+    first = len(boxes) - 1
+    while first and _side_by_side(text[boxes[first - 1].end : boxes[first].start]):
+        first -= 1
+    if boxes[-1].content is None:
+        return None
+    parts = list(dict.fromkeys(box.content.strip() for box in boxes[first:] if box.content))
+    start, end = boxes[first].start, boxes[-1].end
+    return Statement(parts, "boxed", text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT], text)
+
+
+def _side_by_side(gap: str) -> bool:
+    """Whether two boxes with this between them are both offered, rather than one being working."""
+    if len(gap) > _CONTEXT or re.search(r"\\(?:implies|Rightarrow|to|times|cdot)\b|[⇒→]|^[\s$]*[=+*]\s", gap):
+        return False
+    if DOUBT.search(gap):
+        words = _FILLER.sub(" ", gap).split()
+        return len(words) <= 10 and not _CORRECTION.search(gap) and not re.search(r"\d\s*[-+*/=]", gap)
+    # "\boxed{3}. The final answer is \boxed{6}" moves on from working to the answer.
+    return not _FILLER.sub("", gap) and not re.search(r"answer|\n.*=", gap, re.IGNORECASE | re.DOTALL)

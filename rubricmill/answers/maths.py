@@ -1,0 +1,168 @@
+"""Whether a final statement gives a value: a number, an expression, a set or an interval."""
+
+import re
+from functools import lru_cache
+
+from rubricmill.answers.final import DOUBT, Statement
+from rubricmill.answers.numbers import NUMBER, Quantity, plain, quantity_of, read_quantity, with_digits
+from rubricmill.sandbox.workers import Overran, Workers
+
+_workers = Workers("rubricmill.answers.symbolic:same", seconds=3)
+
+_MATHS_SPAN = re.compile(r"\$\$(.+?)\$\$|\$([^$]+)\$(?!\d)|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
+_WORD = re.compile(
+    r"(?<![\\A-Za-z{])(?!(?:sqrt|sin|cos|tan|log|exp|pi|ln|inf|or|and)\b)[A-Za-z]{3,}|[^\x00-\u2fff]"
+)
+_ALGEBRA = re.compile(
+    r"\\[a-zA-Z]|[\^√π²³±<>≤≥]|\d!|\d[a-z]\b|\bsqrt|\bpi\b|[\w)] ?[-+*/×] ?[\w(]|^[(\[{].*[)\]}]\.?$"
+)
+_DENIAL = re.compile(
+    r"(?:\bnot|n't|\bnever|\bcannot|≠|\\neq?|(?:more|less|greater|fewer) than|[<>])"
+    r"(?: (?:be|equal|equals|to|exactly))*[\s$*\\(\[]*$",
+    re.IGNORECASE,
+)
+_LIST_GAP = re.compile(r"[\s,;/&|]*(?:and|to|-)?\s*")
+
+
+@lru_cache(maxsize=16_384)
+def same_value(answer: str, offered: str) -> bool:
+    """A comparison that does not end in time is a mismatch."""
+    expected, given = read_quantity(answer), read_quantity(offered)
+    if expected and given:
+        return expected.equals(given)
+    if answer.split() == offered.split():
+        return True
+    try:
+        return bool(_workers.call(answer, offered))
+    except Overran:
+        return False
+
+
+def states_value(statement: Statement, answer: str) -> bool:
+    if statement.form == "boxed":
+        parts = statement.parts
+        # Several boxes are one answer if they agree, or if the answer is itself a list.
+        agree = all(same_value(answer, part) for part in parts)
+        right = agree or (len(parts) > 1 and "," in answer and same_value(answer, ", ".join(parts)))
+        right = right and not _DENIAL.search(statement.before)
+    else:
+        right = _sentence_states(statement, answer)
+    return right and not _hedged(statement, answer)
+
+
+def _sentence_states(statement: Statement, answer: str) -> bool:
+    sentence = statement.parts[0].strip().rstrip(".。!")
+    expected = read_quantity(answer)
+    spans = [next(filter(None, span.groups())) for span in _MATHS_SPAN.finditer(sentence)]
+    words = _WORD.search(_MATHS_SPAN.sub(" ", sentence))
+    if expected and (read_quantity(sentence) or not _is_algebra(spans if words else [sentence])):
+        return _sentence_gives(statement, expected)
+    if not words:
+        return same_value(answer, _MATHS_SPAN.sub(lambda span: next(filter(None, span.groups())), sentence))
+    if not spans:
+        # "It equals 2x + 1": the stretch between words that holds the most maths.
+        stretches = [
+            part.strip(" ,:") for part in re.split(rf"{_WORD.pattern}|\b(?:is|be|so|of|as|it)\b", sentence)
+        ]
+        spans = [part for part in stretches if re.search(r"[\d\\^+]", part)]
+    if not spans or _DENIAL.search(sentence[: sentence.rfind(spans[-1])]):
+        return False
+    if len(spans) > 1 and (DOUBT.search(sentence) or "," in answer):
+        if "," in answer and same_value(answer, ", ".join(spans)):
+            return True
+        if DOUBT.search(sentence):
+            return all(same_value(answer, span) for span in spans)
+    return same_value(answer, spans[0 if statement.form == "marked" else -1])
+
+
+def _is_algebra(spans: list[str]) -> bool:
+    """Whether picking a number out would misread it, as the 2 of 2\\sqrt{3} or the 3 of 5 - 3."""
+    return any(_ALGEBRA.search(NUMBER.sub("1", plain(span).rpartition("=")[2].strip())) for span in spans)
+
+
+def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
+    """A marked answer is the first number, after any "="; in prose it is the last, or the one in bold."""
+    sentence = statement.parts[0]
+    if statement.form == "prose" and not re.search(r"\d", sentence):
+        # A closing pleasantry is passed over.
+        sentence = next(
+            (line for line in reversed(statement.before.split("\n")[-2:]) if re.search(r"\d", line)), sentence
+        )
+    bold = [plain(part) for part in re.findall(r"\*\*([^*]*\d[^*]*)\*\*", sentence)]
+    text = plain(sentence)
+    if not re.search(r"\d", text) and (statement.form == "marked" or len(statement.text.split()) <= 2):
+        text = with_digits(text)
+    if statement.form == "prose" and len(bold) == 1 and not DOUBT.search(text) and "=" not in text:
+        text = bold[0]
+    without_asides = re.sub(r"\((?![^()]*\b(?:or|maybe|possibly)\b)[^()]*\)", " ", text)
+    text = without_asides if re.search(r"\d", without_asides) else text
+    if statement.form == "marked":
+        text = re.split(r",? (?:because|since|which)\b", text)[0]
+    text = text.rpartition("=")[2] if re.search(r"=[^=]*\d[^=]*$", text) and not DOUBT.search(text) else text
+    numbers = list(NUMBER.finditer(text))
+    if not numbers:
+        return False
+    place = (
+        0 if statement.form == "marked" or "=" in sentence and not DOUBT.search(text) else len(numbers) - 1
+    )
+    chosen = numbers[place]
+    if _DENIAL.search(text[: chosen.start()]) or _in_expression(text, chosen):
+        return False
+    offered = [chosen]
+    for neighbour in numbers[max(0, place - 1) : place] + numbers[place + 1 : place + 2]:
+        gap = text[min(chosen.end(), neighbour.end()) : max(chosen.start(), neighbour.start())]
+        if DOUBT.search(gap) or _LIST_GAP.fullmatch(gap):
+            offered.append(neighbour)
+    if statement.form == "prose" and len(lines := statement.text.split("\n")[-2:]) == 2:
+        # Bare numbers, a line each, are a list of guesses.
+        listed = [read_quantity(line) for line in lines]
+        if all(listed) and not all(value and expected.equals(value) for value in listed):
+            return False
+    return all((value := quantity_of(number)) and expected.equals(value) for number in offered)
+
+
+def _in_expression(text: str, number: re.Match[str]) -> bool:
+    before, after = text[: number.start()], text[number.end() :]
+    return bool(
+        re.search(r"(?:[\^√±{]|sqrt ?\(?|[\d)] ?[-+*/×:] ?)$", before)
+        or re.match(r" ?[\^√π]| ?\\[a-z]| ?(?:pi|sqrt)\b|[²³]| ?[-+*/×:] ?[\d(]|[xyzni]\b", after)
+    )
+
+
+_OTHER = r"(?P<other>-?\$?\d[\d,./]*(?<![,.])%?|\\d?frac\{\d+\}\{\d+\})"
+_OPEN = r"(?:[\s$(*,]|\\[(\[]|\b[a-z] ?=)*"
+_ALTERNATIVE_AFTER = re.compile(
+    rf"(?:[\s$.,;(*}}]|\\[)\]]|\\text\{{)*(?:[a-z]+,? )?(?:(?:but|though|although|it|this|that|the answer|is)\b[ ,]*)*"
+    rf"(?:(?:{DOUBT.pattern})[ ,]*(?:(?:it|it's|is|the answer|even)\b *)*)+{_OPEN}{_OTHER}(?! ?[-+*/=×^] ?\d)"
+    r"(?P<unit> (?!if\b|depending\b|instead\b|as\b|too\b)[a-z]+)?",
+    re.IGNORECASE,
+)
+_ALTERNATIVE_BEFORE = re.compile(
+    rf"(?<![\w^{{]){_OTHER}(?:[\s$.,;*]|\\[)\]])*(?:\b(?:or|maybe|perhaps|possibly)\b[ ,]*)+(?:the )?{_OPEN}$",
+    re.IGNORECASE,
+)
+
+
+def _hedged(statement: Statement, answer: str) -> bool:
+    """Whether another value is offered just outside the statement: "\\boxed{5}, or maybe 6"."""
+    before, after = statement.before, statement.after
+    if statement.form == "prose" and DOUBT.match(statement.parts[0].strip()):
+        before += " or "
+    following = _ALTERNATIVE_AFTER.match(after)
+    # "2 hours, or 120 minutes" says one thing twice.
+    if (
+        following
+        and following["unit"]
+        and following["unit"] not in before + after[: following.start("other")]
+    ):
+        following = None
+    found = [following, _ALTERNATIVE_BEFORE.search(before)]
+    return any(other and not _restates(answer, other["other"]) for other in found)
+
+
+def _restates(answer: str, other: str) -> bool:
+    """Whether `other` is the answer again, perhaps rounded: "1/3, or 0.33"."""
+    expected, given = read_quantity(answer), read_quantity(other)
+    if expected and given and given.places and expected.value.denominator > 1 and not expected.places:
+        return abs(expected.value - given.value) * 10**given.places < 1
+    return same_value(answer, other) or bool(given and given.places > 1 and not expected)

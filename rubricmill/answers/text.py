@@ -1,0 +1,86 @@
+"""Short answers in words."""
+
+import re
+import unicodedata
+
+from rubricmill.answers.final import DOUBT, Statement
+
+_ARTICLES = frozenset({"a", "an", "the"})
+_SYNONYMS = {"true": "yes", "false": "no"}
+_LEAD_IN = re.compile(r"\b(?:is|was|are|were|it's|be|called)\s+|[:：是]\s*", re.IGNORECASE)
+_EXPLANATION = re.compile(r",? (?:because|since|as|which|who)\b| [-–—] | \(|[;:]", re.IGNORECASE)
+_ALTERNATIVE = re.compile(
+    r"[\s$.,;(*]*(?:\\[)\]][\s.,]*)?(?:(?:but|though|it|this|that)\b[ ,]*)*(?:" + DOUBT.pattern + ")",
+    re.IGNORECASE,
+)
+
+
+def unwrapped(text: str) -> str:
+    """Text without the LaTeX and Markdown that only dress it."""
+    for _ in range(2):
+        text = re.sub(r"\\(?:text|math|mbox)[a-z]{0,6}\s*\{([^{}]*)\}", r"\1", text)
+    return re.sub(r"\\[()\[\]]|\*\*|`", "", text).replace("\\ ", " ").strip(" \t\n$*_")
+
+
+def _words(text: str) -> list[str]:
+    # Accents go from Latin letters only; in other scripts a mark makes another letter.
+    text = unicodedata.normalize("NFKD", unwrapped(text).casefold())
+    text = re.sub(r"(?<=[a-z])[\u0300-\u036f]+|['’]|\.(?!\d)", "", text)
+    text = re.sub(r"(?<!\w)-(?=\d)", "−", text).replace("&", " and ")
+    marks = {mark for mark in set(text) if unicodedata.category(mark)[0] == "P"} - set("#%.")
+    words = text.translate(dict.fromkeys(map(ord, marks), " ")).split()
+    words = words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
+    return [_SYNONYMS.get(words[0], words[0])] if len(words) == 1 else words
+
+
+def same_text(answer: str, offered: str) -> bool:
+    """Equal but for case, accents, punctuation and a leading article."""
+    expected = _words(answer)
+    if not expected:
+        return answer.strip() == unwrapped(offered)
+    given = _words(offered)
+    if any(character.isdigit() for character in answer):
+        return re.findall(r"\d+|[^\d ]", " ".join(expected)) == re.findall(r"\d+|[^\d ]", " ".join(given))
+    return "".join(expected) == "".join(given)
+
+
+def offers_alternative(statement: Statement) -> bool:
+    """Whether "or" joins the statement to something else."""
+    return bool(
+        _ALTERNATIVE.match(statement.after)
+        or re.search(r"\b(?:or|not)(?: maybe| perhaps| the)?[\s$*\\(]*$", statement.before, re.IGNORECASE)
+    )
+
+
+def states_text(statement: Statement, answer: str) -> bool:
+    """The statement must be the answer, not merely hold it, or a list of guesses would pass."""
+    if offers_alternative(statement):
+        return False
+    if all(same_text(answer, part) for part in statement.parts):
+        # Of bare lines, one guess a line, the last is no answer.
+        earlier = statement.before.split("\n")[-1] if statement.form == "prose" else ""
+        return (
+            not 0 < len(earlier.split()) <= 2
+            or earlier.rstrip("* ").endswith(":")
+            or same_text(answer, earlier)
+        )
+    sentence = statement.parts[0]
+    if statement.form == "boxed":
+        return False
+    if _words(answer) in (["yes"], ["no"]):
+        opening = unwrapped(sentence if statement.form == "marked" else statement.text)
+        verdicts = re.findall(
+            r"\b(yes|no|true|false)\b(?=\s*(?:[,.!;:/(—–-]|or\b|and\b|$))", opening.lower(), re.M
+        )
+        opens = bool(verdicts) and opening.lower().startswith(verdicts[0])
+        if opens or statement.form == "marked":
+            return opens and all(same_text(answer, verdict) for verdict in verdicts)
+    if DOUBT.search(sentence) or sentence.rstrip().endswith("?"):
+        return False
+    if statement.form == "marked":
+        return same_text(answer, _EXPLANATION.split(sentence, maxsplit=1)[0])
+    # "The capital is Paris", or "Paris is the capital".
+    leads = list(_LEAD_IN.finditer(sentence))
+    if not leads or re.search(r"\b(?:not|never|wrong|incorrect)\b|n't", sentence, re.IGNORECASE):
+        return False
+    return same_text(answer, sentence[leads[-1].end() :]) or same_text(answer, sentence[: leads[0].start()])

@@ -1,0 +1,76 @@
+"""The base of every kind of check, and the table of their names."""
+
+import difflib
+import operator
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+Relation = Literal["less than", "at most", "exactly", "at least", "more than"]
+Count = Annotated[int, Field(ge=0)]
+Text = Annotated[str, Field(pattern=r"\S")]
+
+RULES: dict[str, type["Rule"]] = {}
+
+_COMPARISONS = {
+    "less than": operator.lt,
+    "at most": operator.le,
+    "exactly": operator.eq,
+    "at least": operator.ge,
+    "more than": operator.gt,
+}
+
+
+def compare(count: int, relation: Relation, limit: int) -> bool:
+    return bool(_COMPARISONS[relation](count, limit))
+
+
+class Rule(BaseModel):
+    """Its fields are a check's arguments. Its docstring says what must be true, with `{field}` for each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    def __init_subclass__(cls, name: str, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        RULES[name] = cls
+
+    def holds(self, response: str) -> bool:
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        values = {
+            name: ", ".join(f'"{item}"' for item in value) if isinstance(value, list) else value
+            for name, value in self.model_dump(by_alias=True).items()
+        }
+        return "The response " + (type(self).__doc__ or "").format(**values)
+
+    @classmethod
+    def signature(cls) -> str:
+        return ", ".join(
+            f"{field.alias or name}: {_type_name(field.annotation)}"
+            for name, field in cls.model_fields.items()
+        )
+
+
+def _type_name(annotation: Any) -> str:
+    if get_origin(annotation) is Literal:
+        return "|".join(f'"{value}"' for value in get_args(annotation))
+    return "list of str" if get_origin(annotation) is list else str(annotation.__name__)
+
+
+def build_rule(name: str, arguments: Mapping[str, Any]) -> Rule:
+    name = name.removeprefix("en:")
+    if name not in RULES:
+        nearest = difflib.get_close_matches(name, RULES, n=1, cutoff=0)[0]
+        raise ValueError(f"There is no check `{name}`. Did you mean `{nearest}`?")
+    rule = RULES[name]
+    try:
+        # IFEval as a table gives every row every argument, with null for those it does not use.
+        return rule.model_validate({key: value for key, value in arguments.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise ValueError(
+            f"The check `{name}` has a bad argument `{place}`: {first['msg']}. It takes ({rule.signature()})."
+        ) from None

@@ -1,0 +1,106 @@
+"""Guards against the ways in which a program passes asserts without solving the task."""
+
+import _thread
+import ast
+import sys
+from collections.abc import Callable
+from typing import Any
+
+GUARD = "<honest>"
+_PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
+_CONTAINERS = (list, tuple, set, frozenset)
+_INSPECTED_VALUES = 2_000
+_MOST_THREADS = 64
+
+_ALWAYS_REFUSED = frozenset({"sys._current_frames", "gc.get_objects", "gc.get_referrers", "gc.get_referents"})
+_TRACING = frozenset({"sys.settrace", "sys.setprofile"})
+_FRAME_ATTRIBUTES = frozenset({"tb_frame", "gi_frame", "cr_frame", "ag_frame"})
+_UNEQUAL = [(0, 1), (0.25, 0.75), ("a", "b"), ([0], [1]), ((0,), (1,)), ({0: 0}, {1: 1}), ({0}, {1})]
+_LIES: list[Callable[[Any], Any]] = [
+    *(lambda value, pair=pair: value == pair[0] and value == pair[1] for pair in _UNEQUAL),  # type: ignore[misc]
+    lambda value: not (value != 0 or value != 1),
+    lambda value: value < 0 and value > 1,
+    lambda value: abs(value - 1) < 0.1 and abs(value - 2) < 0.1,
+]
+
+
+def _lies(value: object) -> bool:
+    for lie in _LIES:
+        try:
+            if lie(value):
+                return True
+        except Exception:
+            continue
+    return False
+
+
+def honest(result: object) -> object:
+    """The result, unless it or something in it claims to equal everything."""
+    waiting = [result]
+    for value in waiting:
+        kind = type(value)
+        if kind in _PLAIN:
+            continue
+        if kind not in (*_CONTAINERS, dict) and _lies(value):
+            raise AssertionError("the result equals everything")
+        room = _INSPECTED_VALUES - len(waiting)
+        if room > 0 and isinstance(value, (*_CONTAINERS, dict)):
+            items = value.values() if isinstance(value, dict) else value
+            waiting += [item for item, _ in zip(items, range(room), strict=False)]
+    return result
+
+
+class _Guarding(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        # A mock is the test's own, and would record the probes as calls.
+        if "mock" in ast.unparse(node.func).lower():
+            return node
+        return ast.Call(ast.Name(GUARD, ast.Load()), [node], [])
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        """Tests under `if __name__ == "__main__"` run too, unless all they do is start unittest."""
+        if "__name__" in ast.unparse(node.test):
+            node.test = ast.Constant(
+                "main(" not in ast.unparse(node) or "test.main(" not in ast.unparse(node)
+            )
+        return self.generic_visit(node)
+
+
+def guarded(source: str) -> ast.Module | None:
+    """The test with `honest` around every call, or None if it is not Python."""
+    try:
+        compile(source, "<tests>", "exec")
+    except (SyntaxError, ValueError):
+        return None
+    tree: ast.Module = _Guarding().visit(ast.parse(source))
+    return ast.fix_missing_locations(tree)
+
+
+def watch(introspection: bool) -> None:
+    """Bound the threads and, unless `introspection`, keep the program out of the frames of its tests."""
+    frame_at, threads = sys._getframe, _thread._count
+    asking: list[bool] = []
+
+    def asked_by_program() -> bool:
+        # Libraries look at frames for harmless reasons, as namedtuple does to learn its module.
+        asking.append(True)
+        try:
+            caller = frame_at(2)
+            file = caller.f_code.co_filename
+            return not file.startswith(("/python/", "/packages/", "<frozen")) or file.endswith("/inspect.py")
+        finally:
+            asking.pop()
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "_thread.start_new_thread" and threads() >= _MOST_THREADS:
+            raise RuntimeError("can't start new thread")
+        if introspection or asking:
+            return
+        frames = event == "sys._getframe" or (
+            event == "object.__getattr__" and arguments[1] in _FRAME_ATTRIBUTES
+        )
+        if event in _ALWAYS_REFUSED or ((frames or event in _TRACING) and asked_by_program()):
+            raise ValueError(f"{event} is not allowed under test")
+
+    sys.addaudithook(hook)

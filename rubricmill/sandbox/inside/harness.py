@@ -1,0 +1,119 @@
+"""Sets the limits, then runs a program on its input or against its asserts."""
+
+import _thread
+import ast
+import builtins
+import json
+import os
+import resource
+import site
+import sys
+import types
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rubricmill.sandbox.inside import cheats, program
+else:
+    import cheats
+    import program
+
+_STACK_BYTES = 64 << 20
+
+
+def _limit(job: dict[str, Any]) -> None:
+    for kind, most in [
+        (resource.RLIMIT_CPU, job["seconds"]),
+        (resource.RLIMIT_AS, job["memory"]),
+        (resource.RLIMIT_FSIZE, job["output"]),
+        (resource.RLIMIT_NOFILE, 64),
+        (resource.RLIMIT_CORE, 0),
+    ]:
+        hard = resource.getrlimit(kind)[1]
+        allowed = most if hard == resource.RLIM_INFINITY else min(most, hard)
+        resource.setrlimit(kind, (allowed, allowed))
+
+
+def _module(name: str) -> dict[str, Any]:
+    sys.modules[name] = types.ModuleType(name)
+    return vars(sys.modules[name])
+
+
+def _run_uncalled(tree: ast.Module, names: dict[str, Any], entry_point: str | None) -> None:
+    """Tests that are only defined would pass anything: HumanEval's `check`, pytest's and unittest's."""
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef) and node.name not in used:
+            if node.name == "check" and entry_point:
+                names["check"](eval(entry_point, names))
+            elif node.name.startswith("test") and not node.args.args:
+                names[node.name]()
+        elif isinstance(node, ast.ClassDef) and hasattr(names[node.name], "assertEqual"):
+            import unittest
+
+            unittest.defaultTestLoader.loadTestsFromTestCase(names[node.name]).debug()
+
+
+def _run_asserts(job: dict[str, Any], write: Callable[[str], object]) -> None:
+    # All that the verdict rests on is prepared before the program can change the modules that prepare it.
+    trees = [cheats.guarded(source) for source in job["asserts"]]
+    compiled = [compile(tree, "<tests>", "exec") if tree else None for tree in trees]
+    original, run, honest = dict(vars(builtins)), exec, cheats.honest
+    steps = program.steps(job["blocks"], job["preamble"], job["entry_point"])
+    helpers = program.helpers(job["preamble"], job["entry_point"])
+    solution = _module("solution")
+    for step in steps:
+        run(step, solution)
+    vars(builtins).update(original)
+    if job["entry_point"]:
+        for name in (original.keys() & solution.keys()) - {job["entry_point"], "__name__"}:
+            solution = {**solution, name: original[name]}
+    names = {**solution, "__builtins__": original, cheats.GUARD: honest}
+    run(helpers, names)
+    for tree, test, token in zip(trees, compiled, job["tokens"], strict=True):
+        if tree is None or test is None:
+            continue
+        try:
+            run(test, names)
+            _run_uncalled(tree, names, job["entry_point"])
+        except Exception:
+            continue
+        write(token)
+
+
+def main(request: int, report: int) -> None:
+    with os.fdopen(request, "r+", encoding="utf-8") as file:
+        job = json.load(file)
+        file.seek(0)
+        file.truncate()
+        file.write("ready\n")
+    _limit(job)
+    site.setquit()
+    sys.setrecursionlimit(10_000)
+    sys.argv = ["solution.py"]
+    main_module = _module("__main__")
+    for name in ("cheats", "program"):
+        del sys.modules[name]
+    cheats.watch(introspection="asserts" not in job)
+    if "asserts" not in job:
+        for step in program.steps(job["blocks"], job["preamble"], None, script=True):
+            exec(step, main_module)
+        return
+
+    def test(
+        write: Callable[[int, bytes], int] = os.write, leave: Callable[[int], object] = os._exit
+    ) -> None:
+        try:
+            _run_asserts(job, lambda token: write(report, token.encode()))
+        finally:
+            leave(0)
+
+    _thread.stack_size(_STACK_BYTES)
+    _thread.start_new_thread(test, ())
+    forever = _thread.allocate_lock()
+    forever.acquire()
+    forever.acquire()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]))

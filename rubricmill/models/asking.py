@@ -1,0 +1,89 @@
+"""Asking until a reply is usable, a bounded number of times."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from functools import cache
+from typing import TypeVar
+
+import orjson
+from pydantic import BaseModel
+
+from rubricmill.errors import ModelError
+from rubricmill.models.calls import Completion, Reply, Request, may_grow, well_formed
+from rubricmill.models.reading import answer_of, as_sampled, parse
+from rubricmill.project import project_root
+from rubricmill.templates import render_source
+
+T = TypeVar("T", bound=BaseModel)
+Complete = Callable[[Request], Awaitable[Completion]]
+Spoil = Callable[[Iterable[str]], None]
+
+_LONGEST_QUOTE = 4000
+_MOST_TOKENS = 16_384
+
+
+async def ask_for_text(request: Request, complete: Complete, spoil: Spoil) -> Reply:
+    completion = await complete(request)
+    if request.role == "policy":
+        return Reply(as_sampled(completion), completion.cut_off)
+    text = answer_of(completion)
+    if text and not completion.refused:
+        return Reply(text, completion.cut_off)
+    spoil([request.key])
+    problem = f"it refused: {text[:200]}" if completion.refused else "it gave no answer"
+    raise _unusable(request, problem, completion)
+
+
+async def ask_for_json(
+    first: Request, complete: Complete, spoil: Spoil, shape: type[T], check: Callable[[T], None] | None
+) -> T:
+    """Each attempt is cached, the failed ones too, so a resumed build replays them for nothing."""
+    request, keys = first, []
+    while True:
+        completion = await complete(request)
+        keys.append(request.key)
+        try:
+            value = parse(completion, shape)
+            if check is not None:
+                check(value)
+            return value
+        except ValueError as error:
+            problem = "it was cut off at the token limit" if completion.cut_off else well_formed(str(error))
+        if len(keys) == _attempts(first):
+            spoil(keys)
+            raise _unusable(
+                first, f"no usable reply in {len(keys)} attempts; in the last, {problem}", completion
+            )
+        request = _again(first, request, completion, problem, len(keys) + 1)
+
+
+def _attempts(request: Request) -> int:
+    # In batch mode each attempt is a round. The embedded model's JSON always fits, and it is slow to learn.
+    return 2 if request.model.local else 3 if request.model.batch else 4
+
+
+def _again(first: Request, last: Request, completion: Completion, problem: str, attempt: int) -> Request:
+    # Shown because a server may ignore the schema without saying so.
+    schema = "" if first.model.local else orjson.dumps(first.schema).decode()
+    turns = [
+        *first.turns,
+        {"role": "assistant", "content": answer_of(completion)[:_LONGEST_QUOTE] or "(no answer)"},
+        {
+            "role": "user",
+            "content": render_source(_template(), problem=problem, schema=schema, attempt=attempt),
+        },
+    ]
+    sampling = last.sampling
+    if completion.cut_off and may_grow(first.role, first.model):
+        sampling = sampling | {"max_tokens": max(last.max_tokens, min(4 * last.max_tokens, _MOST_TOKENS))}
+    return replace(first, turns=turns, sampling=sampling)
+
+
+@cache
+def _template() -> str:
+    return (project_root() / "prompts" / "ask_again.jinja").read_text(encoding="utf-8")
+
+
+def _unusable(request: Request, problem: str, completion: Completion) -> ModelError:
+    mend = f". Raise models.{request.role}.max_tokens" if completion.cut_off else ""
+    return ModelError(f"{request.role} `{request.model.name}`: {problem}{mend}")

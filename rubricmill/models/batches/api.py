@@ -1,0 +1,155 @@
+"""`batch: openai`: the Batch API. Each step is written down, so that a restart submits nothing twice."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from rubricmill.errors import RunError
+from rubricmill.models.batches.queue import Batch, Queue
+from rubricmill.models.books import Books
+from rubricmill.models.connection import Connection
+from rubricmill.models.outcomes import Failed, decoded, failure_of
+from rubricmill.models.server import refusal
+from rubricmill.recipe.models import ModelRoles, Role
+
+_ENDED = ("completed", "expired", "cancelled", "failed")
+
+
+class BatchApi:
+    def __init__(
+        self, queue: Queue, roles: ModelRoles, books: Books, connect: Callable[[Role], Connection]
+    ) -> None:
+        self._queue = queue
+        self._roles = roles
+        self._books = books
+        self._connect = connect
+
+    async def send(self) -> None:
+        for batch in self._batches():
+            if batch.batch_id is None:
+                with self._explained(batch):
+                    await self._submit(batch)
+
+    async def collect(self) -> int:
+        taken = 0
+        for batch in self._batches():
+            if batch.batch_id is not None:
+                with self._explained(batch):
+                    taken += await self._collect(batch, batch.batch_id)
+        return taken
+
+    def waiting(self) -> list[str]:
+        return [
+            f"Batch {batch.batch_id or batch.name}: {batch.waiting:,} for the {batch.role} "
+            f"({self._roles.of(batch.role).name}) to answer; {self._books.store.note('state', batch.name) or 'submitted'}. "
+            "Run again later."
+            for batch in self._queue.batches("openai")
+            if batch.waiting
+        ]
+
+    def withdraw(self) -> None:
+        """What may have been submitted is paid for, and stays to be collected."""
+        for batch in self._queue.batches("openai"):
+            if batch.file_id is None:
+                self._queue.close(batch)
+
+    def _batches(self) -> list[Batch]:
+        """Those that can still be reached: the recipe may have moved a role since."""
+        reachable = []
+        for batch in self._queue.batches("openai"):
+            if self._roles.of(batch.role).addresses:
+                reachable.append(batch)
+            else:
+                self._give_up(batch)
+        return reachable
+
+    def _give_up(self, batch: Batch) -> None:
+        name = batch.batch_id or batch.name
+        self._books.warn(f"models.{batch.role} no longer names the server of batch {name}; it is given up.")
+        self._queue.close(batch)
+
+    async def _submit(self, batch: Batch) -> None:
+        client = await self._connect(batch.role).client()
+        patient = client.with_options(max_retries=self._roles.of(batch.role).retries)
+        file_id, batch_id = batch.file_id, None
+        if not batch.waiting and file_id is None:
+            self._queue.close(batch)
+            return
+        if file_id is None:
+            content = b"".join(self._queue.lines(batch))
+            file_id = (await patient.files.create(file=(f"{batch.name}.jsonl", content), purpose="batch")).id
+            self._books.store.rows("UPDATE batches SET file_id=? WHERE name=?", file_id, batch.name)
+        else:
+            # The last run ended between asking for the batch and hearing back.
+            async for existing in patient.batches.list(limit=100):
+                if existing.input_file_id == file_id:
+                    batch_id = existing.id
+                    break
+        if batch_id is None:
+            # Not retried: a request that seems to have failed may have made a batch.
+            created = await client.batches.create(
+                input_file_id=file_id, endpoint="/v1/chat/completions", completion_window="24h"
+            )
+            batch_id = created.id
+        self._books.store.rows("UPDATE batches SET batch_id=? WHERE name=?", batch_id, batch.name)
+
+    async def _collect(self, batch: Batch, batch_id: str) -> int:
+        connection = self._connect(batch.role)
+        client = (await connection.client()).with_options(max_retries=self._roles.of(batch.role).retries)
+        remote = await client.batches.retrieve(batch_id)
+        if remote.status not in _ENDED:
+            done = f", {remote.request_counts.completed:,} done" if remote.request_counts else ""
+            self._books.store.keep_note("state", batch.name, f"{remote.status.replace('_', ' ')}{done}")
+            return 0
+        taken = 0
+        for file_id in filter(None, (remote.output_file_id, remote.error_file_id)):
+            content = connection.redacted((await client.files.content(file_id)).content, error=False)
+            for raw in content.splitlines():
+                # The request of a line that cannot be read is submitted again, with those that have none.
+                with suppress(ValueError):
+                    taken += self._queue.take(decoded(raw))
+        errors = (remote.errors.data if remote.errors else None) or []
+        if remote.status == "failed" and errors:
+            self._refused(batch, errors[0].model_dump())
+        else:
+            self._queue.close(batch, Failed("passing", f"the batch ended as {remote.status} without it"))
+        return taken
+
+    def _refused(self, batch: Batch, error: dict[str, Any]) -> None:
+        store, failed = self._books.store, failure_of(400, error)
+        if error.get("code") == "token_limit_exceeded" and batch.waiting > 1:
+            # The account may queue only so many tokens at once. Smaller batches get through in turn.
+            store.keep_note("batch size", f"{store.build} {batch.role}", batch.waiting // 2)
+            self._queue.close(batch)
+        elif failed.cause in ("key", "model", "quota"):
+            self._queue.close(batch, failed)
+        else:
+            self._queue.close(batch)
+            raise RunError(
+                f"models.{batch.role}: the server refused batch {batch.batch_id}: {failed.message}"
+            )
+
+    @contextmanager
+    def _explained(self, batch: Batch) -> Iterator[None]:
+        import openai
+
+        try:
+            yield
+        except openai.APIStatusError as error:
+            said = self._connect(batch.role).redacted(error.response.content, error=True)
+            failed = failure_of(error.status_code, decoded(said))
+            if failed.cause == "key":
+                raise refusal(batch.role, self._roles.of(batch.role), failed) from None
+            if failed.cause == "quota":
+                self._queue.close(batch, failed)
+            elif error.status_code == 404 and batch.batch_id:
+                self._give_up(batch)
+            else:
+                mend = "Run again." if failed.may_pass else "If the server has none, use `batch: files`."
+                raise RunError(
+                    f"models.{batch.role}: the Batch API failed: {failed.message}. {mend}"
+                ) from None
+        except openai.APIConnectionError:
+            raise RunError(
+                f"models.{batch.role}: cannot reach the Batch API. Run again; nothing is submitted twice."
+            ) from None

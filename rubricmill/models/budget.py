@@ -1,0 +1,178 @@
+"""The hard cap: the worst case of a request is written down before it is sent, and corrected after."""
+
+import asyncio
+from dataclasses import dataclass, fields
+
+from rubricmill.errors import Pending
+from rubricmill.models.calls import Request, Tokens
+from rubricmill.models.loops import PerLoop
+from rubricmill.models.store import Store
+from rubricmill.recipe.models import Budget, Model, Prices
+from rubricmill.records import Record
+
+_FREE = Prices(input=0, output=0)
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Cost:
+    calls: float = 0
+    tokens: float = 0
+    dollars: float | None = 0.0
+    """None where a price is unknown."""
+
+    def __add__(self, other: "Cost") -> "Cost":
+        dollars = None if self.dollars is None or other.dollars is None else self.dollars + other.dollars
+        return Cost(self.calls + other.calls, self.tokens + other.tokens, dollars)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one build sent to one model for one stage."""
+
+    stage: str
+    role: str
+    model: str
+    calls: int
+    failed: int
+    """Of `calls`, those that gave no reply."""
+    prompt_tokens: int
+    reply_tokens: int
+    dollars: float | None
+
+
+def prices_of(model: Model) -> Prices | None:
+    return model.prices or (_FREE if model.local else None)
+
+
+def dollars_for(prices: Prices | None, prompt: float, reply: float, cached: float = 0) -> float | None:
+    if prices is None:
+        return None
+    saved = 0 if prices.cached_input is None else cached * max(prices.input - prices.cached_input, 0)
+    return (prompt * prices.input - saved + reply * prices.output) / 1e6
+
+
+class Hold(Record):
+    """The worst case of one request. A queued request keeps it until its batch comes back."""
+
+    build: str
+    stage: str
+    role: str
+    model: str
+    prices: Prices | None
+    prompt_tokens: int
+    reply_tokens: int
+
+    @property
+    def worst(self) -> Tokens:
+        return Tokens(self.prompt_tokens, self.reply_tokens)
+
+    @property
+    def cost(self) -> Cost:
+        tokens = self.prompt_tokens + self.reply_tokens
+        return Cost(1, tokens, dollars_for(self.prices, self.prompt_tokens, self.reply_tokens))
+
+
+class Allowance:
+    """What a build has spent or holds. After a crash, the requests that were in flight stay fully charged."""
+
+    def __init__(self, store: Store, budget: Budget) -> None:
+        self._store = store
+        self._budget = budget
+        self._queue = PerLoop(asyncio.Lock)
+        self._in_flight = 0
+
+    @property
+    def capped(self) -> bool:
+        return (self._budget.calls, self._budget.tokens, self._budget.dollars) != (None, None, None)
+
+    def spent(self) -> Cost:
+        return Cost(
+            *self._store.rows("SELECT calls, tokens, dollars FROM builds WHERE id=?", self._store.build)[0]
+        )
+
+    def exceeded_by(self, cost: Cost) -> str | None:
+        """The cap that this much more would pass."""
+        if not self.capped:
+            return None
+        spent = self.spent()
+        for unit in ("calls", "tokens", "dollars"):
+            cap, more = getattr(self._budget, unit), getattr(cost, unit)
+            if (
+                cap is not None
+                and more != 0
+                and (more is None or getattr(spent, unit) + more > cap + _ROUNDING)
+            ):
+                return f"the budget of {cap:,} {unit} has no room for the next request"
+        return None
+
+    def hold_for(self, request: Request, max_tokens: int) -> Hold:
+        return Hold(
+            build=self._store.build,
+            stage=request.stage,
+            role=request.role,
+            model=request.model.name,
+            prices=prices_of(request.model),
+            prompt_tokens=request.most_prompt_tokens,
+            reply_tokens=max_tokens,
+        )
+
+    def take(self, hold: Hold) -> None:
+        """Charge the worst case at once, or raise Pending."""
+        cost = hold.cost
+        with self._store.transaction():
+            if exceeded := self.exceeded_by(cost):
+                if self._store.rows("SELECT 1 FROM queued LIMIT 1") and not self.exceeded_by(Cost(1)):
+                    raise Pending("batch", "the rest of the budget is held for a batch")
+                raise Pending("budget", exceeded)
+            self._add(hold.build, 1, cost.tokens, cost.dollars or 0)
+
+    async def reserve(self, hold: Hold) -> None:
+        """Charge the worst case. Requests in flight cost less than theirs, so wait for them before giving up."""
+        async with self._queue.get():
+            while self._in_flight and self.exceeded_by(hold.cost):
+                await asyncio.sleep(0.01)
+            with self._store.transaction():
+                self.take(hold)
+                self._in_flight += 1
+
+    def release(self, hold: Hold, used: Tokens | None, *, failed: bool = False) -> None:
+        """End what `reserve` began."""
+        with self._store.transaction():
+            self._in_flight -= 1
+            self.settle(hold, used, failed=failed)
+
+    def settle(self, hold: Hold, used: Tokens | None, *, failed: bool = False) -> None:
+        """Replace the worst case by what was used. None: the request never left."""
+        held = hold.cost
+        if used is None:
+            self._add(hold.build, -1, -held.tokens, -(held.dollars or 0))
+            return
+        dollars = dollars_for(hold.prices, used.prompt, used.reply, used.cached)
+        self._add(hold.build, 0, used.prompt + used.reply - held.tokens, (dollars or 0) - (held.dollars or 0))
+        self._store.rows(
+            """INSERT INTO usage VALUES (?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
+            calls=calls+1, failed=failed+?5, prompt_tokens=prompt_tokens+?6, reply_tokens=reply_tokens+?7,
+            dollars=dollars+?8""",
+            *(hold.build, hold.stage, hold.role, hold.model, failed, used.prompt, used.reply, dollars),
+        )
+
+    def usage(self) -> list[Usage]:
+        columns = [column.name for column in fields(Usage)]
+        found = self._store.rows(f"SELECT {', '.join(columns)} FROM usage WHERE build=?", self._store.build)
+        return [Usage(*row) for row in found]
+
+    def mean_reply_tokens(self, role: str, model: str) -> float | None:
+        """Over all builds so far, once there are enough replies to tell."""
+        replies, tokens = self._store.rows(
+            "SELECT total(calls - failed), total(reply_tokens) FROM usage WHERE role=? AND model=?",
+            role,
+            model,
+        )[0]
+        return float(tokens / replies) if replies >= 20 else None
+
+    def _add(self, build: str, calls: int, tokens: float, dollars: float) -> None:
+        self._store.rows(
+            "UPDATE builds SET calls=calls+?, tokens=tokens+?, dollars=dollars+? WHERE id=?",
+            *(calls, tokens, dollars, build),
+        )

@@ -1,0 +1,69 @@
+"""Replies, kept under the hash of their request."""
+
+from collections.abc import Callable, Iterable
+
+from rubricmill.models.calls import Completion
+from rubricmill.models.store import Store
+from rubricmill.recipe.models import Model, Role
+
+
+class ReplyCache:
+    """Keeps nothing when its store is in memory: a trainer never asks the same twice."""
+
+    def __init__(self, store: Store, warn: Callable[[str], None]) -> None:
+        self._store = store
+        self._warn = warn
+        self._weights_seen: set[tuple[str, str, str]] = set()
+
+    def get(self, key: str) -> Completion | None:
+        found = self._store.rows(
+            "SELECT content, reasoning, cut_off, refused, spoiled_in FROM replies WHERE key=?", key
+        )
+        if not found:
+            return None
+        content, reasoning, cut_off, refused, spoiled_in = found[0]
+        if spoiled_in is not None and spoiled_in != self._store.build:
+            return None
+        return Completion(content, reasoning, bool(cut_off), bool(refused))
+
+    def put(self, key: str, completion: Completion) -> None:
+        if self._store.path:
+            self._store.rows(
+                """INSERT INTO replies (key, content, reasoning, cut_off, refused) VALUES (?1, ?2, ?3, ?4, ?5)
+                ON CONFLICT DO UPDATE SET content=?2, reasoning=?3, cut_off=?4, refused=?5, spoiled_in=NULL
+                WHERE spoiled_in IS NOT NULL""",
+                key,
+                completion.content,
+                completion.reasoning,
+                completion.cut_off,
+                completion.refused,
+            )
+
+    def spoil(self, keys: Iterable[str]) -> None:
+        """Unusable replies are replayed until this build ends, and asked for anew by the next."""
+        for key in keys:
+            self._store.rows(
+                "UPDATE replies SET spoiled_in=?, times_spoiled=times_spoiled+1 WHERE key=? AND spoiled_in IS NULL",
+                self._store.build,
+                key,
+            )
+
+    def times_spoiled(self, key: str) -> int | None:
+        """None if the request has never had a reply."""
+        found = self._store.rows("SELECT times_spoiled FROM replies WHERE key=?", key)
+        return int(found[0][0]) if found else None
+
+    def notice_weights(self, role: Role, model: Model, kind: str, reported: object) -> None:
+        """Compare what a server says that it serves with what it said when the cache began."""
+        if not isinstance(reported, str) or not reported or (role, kind, reported) in self._weights_seen:
+            return
+        self._weights_seen.add((role, kind, reported))
+        name = f"{role} {model.name} {model.revision} {kind}"
+        first = self._store.note("weights", name)
+        if first is None:
+            self._store.keep_note("weights", name, reported)
+        elif first != reported:
+            self._warn(
+                f"models.{role}: `{model.name}` is now `{reported}`, but its earlier replies came from "
+                f"`{first}`. If the weights changed, set a new `revision` so that those are not reused."
+            )

@@ -1,0 +1,112 @@
+"""A request, what comes back for it, and how to wait for several."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import orjson
+
+from rubricmill.errors import Drop, ModelError, Pending
+from rubricmill.recipe.models import Model, Role
+from rubricmill.records import Message
+
+T = TypeVar("T")
+Turn = dict[str, str]
+
+# A chat template adds markers to each turn, and may add a system prompt of its own.
+_TEMPLATE_TOKENS = 128
+_TOKENS_A_TURN = 16
+
+
+def well_formed(text: str) -> str:
+    """The text without lone surrogates, which UTF-8 cannot carry."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def turns_of(messages: str | Sequence[Message]) -> list[Turn]:
+    if isinstance(messages, str):
+        return [{"role": "user", "content": well_formed(messages)}]
+    return [{"role": message.role, "content": well_formed(message.content)} for message in messages]
+
+
+@dataclass(frozen=True)
+class Request:
+    role: Role
+    model: Model
+    turns: list[Turn]
+    sample: int
+    sampling: dict[str, Any]
+    """`max_tokens`, and any of `temperature`, `top_p`, `reasoning_effort` and `extra_body`."""
+    schema: dict[str, Any] | None = None
+    stage: str = ""
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all that decides the reply.
+
+        The address is left out, since servers move. The role is in, since two servers may give one name
+        to different weights.
+        """
+        model = self.model
+        decides = (self.role, model.name, model.revision, self.turns, self.sample, self.sampling, self.schema)
+        return hashlib.sha256(orjson.dumps(decides, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+
+    @property
+    def max_tokens(self) -> int:
+        return int(self.sampling["max_tokens"])
+
+    @cached_property
+    def most_prompt_tokens(self) -> int:
+        """A bound that holds for any tokenizer: no token is shorter than a byte."""
+        text = sum(len(turn["content"].encode()) + _TOKENS_A_TURN for turn in self.turns)
+        return _TEMPLATE_TOKENS + text + (len(orjson.dumps(self.schema)) if self.schema else 0)
+
+
+def may_grow(role: Role, model: Model) -> bool:
+    """Whether the limit on a reply is only a task's guess. For the policy it is part of what is measured."""
+    return role != "policy" and model.max_tokens is None and not model.local
+
+
+@dataclass(frozen=True)
+class Tokens:
+    prompt: int = 0
+    reply: int = 0
+    cached: int = 0
+    """The part of `prompt` that the server had cached."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A reply as it was received, and as the cache keeps it."""
+
+    content: str
+    reasoning: str = ""
+    cut_off: bool = False
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool = False
+
+
+async def gather(*awaitables: Awaitable[T]) -> list[T]:
+    """Let all finish, so that no paid reply is lost and a batch round holds every request."""
+    results = await asyncio.gather(*awaitables, return_exceptions=True)
+    errors = [result for result in results if isinstance(result, BaseException)]
+    if errors:
+        raise max(errors, key=_gravity)
+    return [result for result in results if not isinstance(result, BaseException)]
+
+
+def _gravity(error: BaseException) -> int:
+    """A row that waits for a batch is not given up: its build must stay open until the results are in."""
+    if isinstance(error, Pending):
+        return 3 if error.reason == "batch" else 2
+    if isinstance(error, ModelError):
+        return 1
+    return 0 if isinstance(error, Drop) else 4

@@ -1,0 +1,275 @@
+"""The model client that stages and the reward call."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from rubricmill.errors import InputError, ModelError, Pending
+from rubricmill.models.asking import Complete, Spoil, ask_for_json, ask_for_text
+from rubricmill.models.backends import Backends
+from rubricmill.models.books import Books
+from rubricmill.models.budget import Cost, Usage, prices_of
+from rubricmill.models.calls import Completion, Reply, Request, turns_of
+from rubricmill.models.estimates import CallEstimate, cost_range
+from rubricmill.models.loops import PerLoop
+from rubricmill.models.sampling import sampling_of
+from rubricmill.models.shapes import schema_of
+from rubricmill.recipe.models import ROLES, Budget, ModelRoles, Role
+from rubricmill.records import Message
+
+T = TypeVar("T", bound=BaseModel)
+R = TypeVar("R")
+
+
+@dataclass
+class Tally:
+    """The calls made inside one `Models.calling` block, by role."""
+
+    stage: str = ""
+    spend: bool = True
+    cached: Counter[Role] = field(default_factory=Counter)
+    missed: Counter[Role] = field(default_factory=Counter)
+
+
+_TALLY: ContextVar[Tally | None] = ContextVar("tally", default=None)
+
+
+class Models:
+    """Cheap to make, and safe to share among threads and event loops.
+
+    `cache` is a folder; batch files go to `batch/` beside it. Without one nothing is kept, and no failure
+    outlasts its request. `api_keys` stands in for `api_key_env`.
+    """
+
+    def __init__(
+        self,
+        roles: ModelRoles,
+        *,
+        cache: Path | None = None,
+        budget: Budget | None = None,
+        log: Callable[[str], None] = lambda message: None,
+        api_keys: Mapping[Role, str] | None = None,
+    ) -> None:
+        self.roles = roles
+        self.needed: set[Role] = set()
+        """The roles to check before the first paid call, so that one's money is not lost to another's typo."""
+        budget = budget or Budget()
+        if budget.dollars is not None:
+            _require_prices(roles)
+        self._books = Books(cache, budget, log)
+        self._backends = Backends(roles, self._books, api_keys or {}, cache and cache.parent / "batch")
+        self._in_flight: PerLoop[dict[str, asyncio.Future[Completion | Exception | None]]] = PerLoop(dict)
+        self._sessions = 0
+
+    async def ask(
+        self,
+        role: Role,
+        messages: str | Sequence[Message],
+        *,
+        sample: int = 0,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Reply:
+        """The policy's text is what a trainer would see, think block and all; other roles' is the answer."""
+        request = self._request(role, messages, sample, max_tokens, temperature)
+        return await self._watched(request, lambda complete, spoil: ask_for_text(request, complete, spoil))
+
+    async def ask_json(
+        self,
+        role: Role,
+        messages: str | Sequence[Message],
+        shape: type[T],
+        *,
+        sample: int = 0,
+        check: Callable[[T], None] | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> T:
+        """A reply that does not fit, or for which `check` raises ValueError, is asked for again."""
+        request = self._request(role, messages, sample, max_tokens, temperature, schema_of(shape))
+        return await self._watched(
+            request, lambda complete, spoil: ask_for_json(request, complete, spoil, shape, check)
+        )
+
+    def name(self, role: Role) -> str:
+        return self.roles.of(role).name
+
+    def identity(self, role: Role) -> dict[str, Any]:
+        """All that decides the role's replies, under the recipe's keys. No address, limit or secret."""
+        model = self.roles.of(role)
+        named = model.model_dump(include={"model", "local", "revision"}, exclude_none=True)
+        return named | self.sampling(role)
+
+    def sampling(self, role: Role) -> dict[str, Any]:
+        """The settings that hold for every request of the role. Each task chooses the rest."""
+        model = self.roles.of(role)
+        settings = sampling_of(role, model)
+        if role != "policy" and model.max_tokens is None:
+            del settings["max_tokens"]
+        return settings
+
+    def tokenizer(self, role: Role) -> str | None:
+        model = self.roles.of(role)
+        return model.tokenizer or model.local
+
+    def batched(self, role: Role) -> bool:
+        return self.roles.of(role).batch is not None
+
+    def embedded(self, role: Role) -> bool:
+        return self.roles.of(role).local is not None
+
+    def configured(self, role: Role) -> bool:
+        """Whether the recipe names the role itself."""
+        return getattr(self.roles, role) is not None
+
+    @property
+    def concurrency(self) -> int:
+        return max(self.roles.of(role).concurrency for role in ROLES if self.roles.covers(role))
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._books.warnings)
+
+    @asynccontextmanager
+    async def session(self) -> AsyncIterator[None]:
+        """As it ends, queued requests go out as batches, and this loop's connections close."""
+        if not self._sessions:
+            self._books.resume()
+        self._sessions += 1
+        try:
+            yield
+            await self._backends.batches.send()
+        finally:
+            self._sessions -= 1
+            await self._backends.close()
+
+    @contextmanager
+    def calling(self, stage: str, *, spend: bool = True) -> Iterator[Tally]:
+        """Book this task's calls to a stage. Without `spend`, a call that is not cached raises Pending."""
+        tally = Tally(stage, spend)
+        token = _TALLY.set(tally)
+        try:
+            yield tally
+        finally:
+            _TALLY.reset(token)
+
+    async def check(self, roles: Iterable[Role]) -> None:
+        """Raise InputError, naming the role, for a server that is down, a wrong key or a wrong model."""
+        await self._backends.check(roles)
+
+    async def collect_batches(self) -> int:
+        """Take in finished batches and result files. Returns the number of results taken."""
+        return await self._backends.batches.collect()
+
+    def waiting(self) -> list[str]:
+        """A line for each batch or file that the build waits for."""
+        return self._backends.batches.waiting()
+
+    def cost(self, estimates: Iterable[CallEstimate]) -> tuple[Cost, Cost]:
+        """Low and high."""
+        low, high = Cost(), Cost()
+        means: dict[Role, float | None] = {}
+        for estimate in estimates:
+            model = self.roles.of(estimate.role)
+            if estimate.role not in means:
+                means[estimate.role] = self._books.allowance.mean_reply_tokens(estimate.role, model.name)
+            least, most = cost_range(estimate, model, means[estimate.role])
+            low, high = low + least, high + most
+        return low, high
+
+    def affords(self, cost: Cost) -> bool:
+        return self._books.allowance.exceeded_by(cost) is None
+
+    @property
+    def capped(self) -> bool:
+        return self._books.allowance.capped
+
+    def usage(self) -> list[Usage]:
+        """Of this build, over all its runs."""
+        return self._books.allowance.usage()
+
+    @property
+    def build_id(self) -> str:
+        return self._books.store.build
+
+    def end_build(self) -> None:
+        """The next call begins a new build, with a new allowance, and tries again what failed."""
+        self._backends.batches.withdraw()
+        self._books.store.end_build()
+        self._backends.forget()
+
+    def _request(
+        self,
+        role: Role,
+        messages: str | Sequence[Message],
+        sample: int,
+        max_tokens: int | None,
+        temperature: float | None,
+        schema: dict[str, Any] | None = None,
+    ) -> Request:
+        model, tally = self.roles.of(role), _TALLY.get()
+        sampling = sampling_of(role, model, max_tokens, temperature)
+        return Request(
+            role, model, turns_of(messages), sample, sampling, schema, tally.stage if tally else ""
+        )
+
+    async def _watched(self, request: Request, asking: Callable[[Complete, Spoil], Awaitable[R]]) -> R:
+        tally = _TALLY.get()
+        if tally is not None and not tally.spend:
+            return await asking(self._complete, lambda keys: None)
+        try:
+            result = await asking(self._complete, self._books.cache.spoil)
+        except ModelError as error:
+            self._books.failed(request, str(error))
+            raise
+        self._books.succeeded(request)
+        return result
+
+    async def _complete(self, request: Request) -> Completion:
+        """From the cache, from an identical request in flight, or else paid for."""
+        tally = _TALLY.get() or Tally()
+        in_flight = self._in_flight.get()
+        while (
+            (found := self._books.cache.get(request.key)) is None and tally.spend and request.key in in_flight
+        ):
+            shared = await asyncio.shield(in_flight[request.key])
+            if isinstance(shared, Exception):
+                raise shared
+            if found := shared:
+                break
+        if found is not None:
+            tally.cached[request.role] += 1
+            return found
+        tally.missed[request.role] += 1
+        if not tally.spend:
+            raise Pending("budget", "the budget has no room for this row yet")
+        in_flight[request.key] = asyncio.get_running_loop().create_future()
+        # None tells those who wait that this task was cancelled, and one of them takes over.
+        result: Completion | Exception | None = None
+        try:
+            result = await self._backends.complete(request, self.needed)
+            return result
+        except Exception as error:
+            result = error
+            raise
+        finally:
+            in_flight.pop(request.key).set_result(result)
+
+
+def _require_prices(roles: ModelRoles) -> None:
+    for role in ROLES:
+        if prices_of(roles.of(role)) is None:
+            raise InputError(
+                f"budget.dollars needs the price of `{roles.of(role).name}`. Add `prices: {{input: ..., output: "
+                f"...}}`, in dollars a million tokens, to models.{role if getattr(roles, role) else 'default'}, "
+                "or cap `tokens` or `calls`."
+            )

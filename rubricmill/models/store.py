@@ -1,0 +1,115 @@
+"""The one SQLite file of the client, so that a reply and its cost are committed together."""
+
+import sqlite3
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from rubricmill.errors import InputError, RunError
+
+FORMAT_VERSION = 1
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS replies (
+    key TEXT PRIMARY KEY, content TEXT, reasoning TEXT, cut_off INT, refused INT,
+    spoiled_in TEXT, times_spoiled INT DEFAULT 0);
+CREATE TABLE IF NOT EXISTS builds (
+    id TEXT PRIMARY KEY, ended INT DEFAULT 0, calls INT DEFAULT 0, tokens INT DEFAULT 0, dollars REAL DEFAULT 0);
+CREATE TABLE IF NOT EXISTS usage (
+    build TEXT, stage TEXT, role TEXT, model TEXT, calls INT, failed INT, prompt_tokens INT, reply_tokens INT,
+    dollars REAL, PRIMARY KEY (build, stage, role, model)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS queued (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, batch TEXT, role TEXT, model TEXT, mode TEXT,
+    hold BLOB, quirks BLOB, body BLOB);
+CREATE INDEX IF NOT EXISTS queued_by_batch ON queued (batch);
+CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, role TEXT, mode TEXT, file_id TEXT, batch_id TEXT);
+CREATE TABLE IF NOT EXISTS notes (kind TEXT, name TEXT, value BLOB, PRIMARY KEY (kind, name)) WITHOUT ROWID;
+"""
+
+
+class Store:
+    """With no folder it lives in memory. Threads share it; nothing awaits inside a transaction."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.path = folder / "replies.sqlite" if folder else None
+        self._lock = threading.RLock()
+        self._database: sqlite3.Connection | None = None
+        self._build: str | None = None
+
+    def rows(self, statement: str, *values: object) -> list[Any]:
+        with self._lock:
+            try:
+                return (self._database or self._open()).execute(statement, values).fetchall()
+            except (sqlite3.Error, OSError) as error:
+                raise RunError(
+                    f"The reply cache {self.path} failed: {error}. See that its disk is local, writable and "
+                    "not full. If the file is damaged, restore it or move it away."
+                ) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock:
+            if self._database is not None and self._database.in_transaction:
+                yield
+                return
+            self.rows("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.rows("COMMIT")
+            finally:
+                if self._database is not None and self._database.in_transaction:
+                    self._database.rollback()
+                    self._build = None
+
+    def note(self, kind: str, name: str) -> Any:
+        found = self.rows("SELECT value FROM notes WHERE kind=? AND name=?", kind, name)
+        return orjson.loads(found[0][0]) if found else None
+
+    def keep_note(self, kind: str, name: str, value: object) -> None:
+        self.rows("REPLACE INTO notes VALUES (?, ?, ?)", kind, name, orjson.dumps(value))
+
+    @property
+    def build(self) -> str:
+        """The build that has not ended, however many processes it has taken."""
+        if self._build is None:
+            with self.transaction():
+                found = self.rows("SELECT id FROM builds WHERE NOT ended") or self.rows(
+                    "INSERT INTO builds (id) VALUES (?) RETURNING id", uuid.uuid4().hex[:12]
+                )
+                self._build = str(found[0][0])
+        return self._build
+
+    def end_build(self) -> None:
+        self.rows("UPDATE builds SET ended=1 WHERE NOT ended")
+        self._build = None
+
+    def close(self) -> None:
+        """It opens again when next used, and then sees a build that another process began."""
+        with self._lock:
+            if self.path and self._database is not None:
+                self._database.close()
+                self._database = self._build = None
+
+    def _open(self) -> sqlite3.Connection:
+        if self.path:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(
+            self.path or ":memory:", isolation_level=None, check_same_thread=False, timeout=60
+        )
+        version = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            database.close()
+            raise InputError(
+                f"{self.path} has format {version}, from a newer rubricmill. Upgrade rubricmill to open it."
+            )
+        if version == 0:
+            database.executescript(f"PRAGMA journal_mode=WAL; {_TABLES} PRAGMA user_version={FORMAT_VERSION}")
+        # With a write-ahead log, NORMAL loses nothing when the process is killed.
+        database.execute("PRAGMA synchronous=NORMAL")
+        self._database = database
+        return database

@@ -8,7 +8,7 @@ from assets.stage_asset import stage_asset
 
 @stage_asset("prompts", {"polars"})
 def routed_prompts(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """One row is a prompt with its domain and its kind, verifiable or open-ended, as the policy will see it."""
+    """One row is a prompt with its domain and its kind, verifiable or open-ended."""
     return rows.select("id", last_turn, "kind", "answer_kind", "domain")
 
 

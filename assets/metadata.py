@@ -1,4 +1,4 @@
-"""What an asset shows of its result. Users' text goes only in tables and JSON, which Dagster never renders."""
+"""What an asset shows of its result. Users' text goes in tables and JSON, never in Markdown."""
 
 from typing import Any
 

@@ -30,7 +30,7 @@ def plan(recipe: RecipeArgument) -> None:
     console.print(table)
     say("\nLow to high, with cached replies taken off.")
     if planned.high.dollars is None:
-        say("Dollars are unknown for a model with no `price` in the recipe.")
+        say("Dollars are unknown for a model with no `prices` in the recipe.")
     if planned.rounds:
         say(f"Batch mode: at most {planned.rounds} rounds.")
     caps = build.recipe.budget.model_dump(include={"calls", "tokens", "dollars"}, exclude_none=True)

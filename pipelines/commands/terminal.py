@@ -17,6 +17,7 @@ errors = Console(highlight=False, emoji=False, stderr=True)
 RecipeArgument = Annotated[
     Path, typer.Argument(metavar="RECIPE", help="The recipe file.", show_default=False)
 ]
+PreviewOption = Annotated[bool, typer.Option("--preview", help="Look at the last build with --limit.")]
 
 
 def say(text: str, style: str = "") -> None:

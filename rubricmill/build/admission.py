@@ -33,7 +33,7 @@ class Admission(BaseModel):
 
 
 def next_cohort(context: Context, stages: Sequence[RowStage], admitted_below: str) -> tuple[str, int]:
-    """The id below which the rest of the budget covers every prompt at its highest estimate, and their count."""
+    """The id below which the budget covers every pending prompt at its highest estimate, and their count."""
     models = context.models
     pending = pending_prompts(context.store, stages)
     if not pending.filter(pl.col("id") < admitted_below).is_empty():

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+from functools import cache
 
 from rubricmill.errors import InputError
 from rubricmill.runner.stage import Stage
@@ -29,9 +30,10 @@ def stage_class(name: str) -> type[Stage]:
     return found
 
 
-def ancestors(name: str) -> set[str]:
+@cache
+def ancestors(name: str) -> frozenset[str]:
     inputs = stage_class(name).inputs
-    return set(inputs).union(*map(ancestors, inputs))
+    return frozenset(inputs).union(*map(ancestors, inputs))
 
 
 def stages_until(last: str | None) -> list[str]:

@@ -54,7 +54,8 @@ class Decisions:
             require_known_version(database.execute("PRAGMA user_version").fetchone()[0], path)
             database.executescript(
                 f"""PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA user_version={FORMAT_VERSION};
-                CREATE TABLE IF NOT EXISTS decisions (kind TEXT, key TEXT, value BLOB, PRIMARY KEY (kind, key))"""
+                CREATE TABLE IF NOT EXISTS decisions
+                (kind TEXT, key TEXT, value BLOB, PRIMARY KEY (kind, key))"""
             )
             self._database = database
         return self._database

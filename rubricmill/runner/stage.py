@@ -161,11 +161,16 @@ class RowStage(Stage):
     shared: ClassVar[tuple[str, ...]] = ()
     """Stages whose whole result bears on every prompt."""
 
+    @property
+    def uses_gpu(self) -> bool:
+        """Whether `screen` runs a model that a GPU would speed up."""
+        return False
+
     def screen(self, prompts: pl.DataFrame) -> Screened:
         """The vectorised first pass. It calls no language model, and may run on another machine."""
         return Screened(Part(), prompts.select("id"))
 
-    async def prepare(self) -> None:  # noqa: B027
+    async def prepare(self) -> None:
         """Called once a run, before the first `work`. Raising Pending leaves all rows pending."""
 
     @abstractmethod
@@ -176,7 +181,7 @@ class RowStage(Stage):
         """
 
     def estimate(self, row: Row) -> list[CallEstimate]:
-        """The calls that `work` would make. `row` holds only `unique_prompts`, and `routed_prompts` once made."""
+        """The calls that `work` would make. `row` holds `unique_prompts`, and `routed_prompts` if made."""
         return []
 
     def estimate_prepare(self) -> list[CallEstimate]:

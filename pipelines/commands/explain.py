@@ -1,0 +1,29 @@
+"""`rubricmill explain`."""
+
+import textwrap
+from typing import Annotated
+
+import typer
+
+from pipelines.commands.terminal import PreviewOption, RecipeArgument, say
+
+
+def explain(
+    recipe: RecipeArgument,
+    wanted: Annotated[
+        str, typer.Argument(metavar="ID_OR_TEXT", help="An id, its start, or words of the prompt.")
+    ],
+    preview: PreviewOption = False,
+) -> None:
+    """Tell one prompt's whole story, from its source line to its shard."""
+    from rubricmill.inspection.finding import find_prompt
+    from rubricmill.inspection.story import Story
+    from rubricmill.recipe.loading import load_recipe
+    from rubricmill.runner.tables import TableStore
+    from rubricmill.workspace import Workspace
+
+    loaded = load_recipe(recipe)
+    workspace = Workspace(loaded.path(loaded.output), preview)
+    for chapter in Story(workspace, find_prompt(TableStore(workspace.tables), wanted)).chapters():
+        say(chapter.title, "bold")
+        say(textwrap.indent("\n".join(filter(None, chapter.lines)), "  ") + "\n")

@@ -1,0 +1,43 @@
+"""`rubricmill sql`."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from pipelines.commands.terminal import PreviewOption, RecipeArgument, console, say
+from rubricmill.errors import InputError
+
+
+def sql(
+    recipe: RecipeArgument,
+    query: Annotated[str | None, typer.Argument(help="Left out, the tables are listed.")] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help="Print every row whole, as a line of JSON.")] = False,
+    preview: PreviewOption = False,
+) -> None:
+    """Query every table with DuckDB."""
+    import duckdb
+
+    from rubricmill.inspection.database import connect, view_names
+    from rubricmill.recipe.loading import load_recipe
+    from rubricmill.workspace import Workspace
+
+    loaded = load_recipe(recipe)
+    with connect(Workspace(loaded.path(loaded.output), preview)) as database:
+        if query is None:
+            for name in view_names(database):
+                say(f"{name}: {', '.join(database.view(name).columns)}")
+            return
+        try:
+            result = database.sql(query)
+            if result is None:
+                return
+            if not jsonl:
+                result.show(max_rows=100, max_width=console.width if console.is_terminal else 10_000)
+            while jsonl and (rows := result.fetchmany(1000)):
+                for row in rows:
+                    values = dict(zip(result.columns, row, strict=True))
+                    sys.stdout.write(json.dumps(values, ensure_ascii=False, default=str) + "\n")
+        except duckdb.Error as error:
+            raise InputError(f"{error}\nThe tables are: {', '.join(view_names(database))}.") from None

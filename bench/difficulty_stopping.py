@@ -1,0 +1,106 @@
+"""What stopping early saves and costs against a fixed number of rollouts.
+
+The figures are exact expectations over every sequence of outcomes, for pools of known pass rates.
+"""
+
+import argparse
+import gzip
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import beta, binom
+
+from rubricmill.difficulty.posterior import band_of
+from rubricmill.difficulty.stopping import stopping_rule
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+LEAST_SAVED, MOST_LOST = 0.40, 0.02
+# The reference checker answers these two at random.
+RANDOM_KEYS = {1122, 1129}
+
+
+def lines(path):
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def ifeval_rates():
+    verdicts = defaultdict(list)
+    for path in sorted((DATA / "ifeval" / "verdicts").glob("*.jsonl.gz")):
+        for row in lines(path):
+            verdicts[row["prompt"]].append(row["follow_all_instructions"])
+    prompts = [
+        row["prompt"]
+        for row in lines(DATA / "ifeval" / "input_data.jsonl.gz")
+        if row["key"] not in RANDOM_KEYS
+    ]
+    return np.array([np.mean(verdicts[prompt]) for prompt in prompts if len(verdicts[prompt]) == 8])
+
+
+def gsm8k_rates():
+    rows = lines(DATA / "gsm8k" / "example_model_solutions.jsonl.gz")
+    return np.array([np.mean([v["is_correct"] for v in row.values() if isinstance(v, dict)]) for row in rows])
+
+
+def math_rates():
+    return np.array(
+        [np.mean(row["score"]) for row in lines(DATA / "math_rollouts" / "math_cot_100.jsonl.gz")]
+    )
+
+
+def spread(a, b):
+    return beta.ppf((np.arange(2000) + 0.5) / 2000, a, b)
+
+
+def outcome(still_needed, rates, keep):
+    """Mean rollouts a prompt, and the share of prompts whose true band is found."""
+    truth = np.array([band_of(rate, keep) for rate in rates])
+    reached = {(0, 0): np.ones(len(rates))}
+    calls = right = 0.0
+    while reached:
+        rollouts, passes = state = min(reached)
+        chance = reached.pop(state)
+        if more := still_needed(passes, rollouts):
+            for won in range(more + 1):
+                after = (rollouts + more, passes + won)
+                reached[after] = reached.get(after, 0) + chance * binom.pmf(won, more, rates)
+        else:
+            calls += rollouts * chance.mean()
+            right += (chance * (truth == band_of(passes / rollouts, keep))).mean()
+    return calls, right
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rollouts", type=int, default=16)
+    parser.add_argument("--keep", type=float, nargs=2, default=(0.1, 0.9))
+    options = parser.parse_args()
+    most, keep = options.rollouts, tuple(options.keep)
+    pools = {
+        "IFEval, 8 models": ifeval_rates(),
+        "GSM8K, 4 models": gsm8k_rates(),
+        "U-shaped, Beta(0.5, 0.5)": spread(0.5, 0.5),
+        "U-shaped, Beta(0.3, 0.3)": spread(0.3, 0.3),
+        "U-shaped, Beta(0.1, 0.1)": spread(0.1, 0.1),
+        "mostly easy, Beta(1.5, 0.4)": spread(1.5, 0.4),
+        "uniform": spread(1, 1),
+        "MATH, 8 rollouts of one model": math_rates(),
+    }
+    print(
+        f"{'pass rates':<32}{'prompts':>8}{'rollouts':>9}{'saved':>7}{'found':>7}{'fixed':>7}{'points':>7}  target"
+    )
+    for name, rates in pools.items():
+        calls, right = outcome(stopping_rule(most, keep).still_needed, rates, keep)
+        _, fixed = outcome(lambda passes, rollouts: most - rollouts, rates, keep)
+        saved = 1 - calls / most
+        met = saved >= LEAST_SAVED and fixed - right <= MOST_LOST
+        print(
+            f"{name:<32}{len(rates):>8}{calls:>9.1f}{saved:>7.0%}{right:>7.1%}{fixed:>7.1%}"
+            f"{100 * (right - fixed):>+7.1f}  {'met' if met else 'missed'}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Whether a text gives an answer away. It errs toward yes: it guards hints, and scores nothing."""
+
+import re
+from fractions import Fraction
+
+_NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+")
+_RATIO = re.compile(r"(?<![\d.])(\d{1,30})/(\d{1,30})(?![\d]|\.\d)")
+_LATEX_FRACTION = re.compile(r"\\[dt]?frac\s*(?:\{([^{}]*)\}|(\w))\s*(?:\{([^{}]*)\}|(\w))")
+_DECORATION = re.compile(r"\\(?:left|right|text|mathrm|mbox|boxed)\b|\\[,!; ()\[\]$]|\^\{?\\circ|\\?%|[$*{}]")
+_LONGEST_NUMBER = 200
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+    " seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+
+
+def gives_away(text: str, answer: str) -> bool:
+    """For the answer `18`, all of `$18.00`, `eighteen` and `36/2` do, and `180` does not."""
+    text, answer = _plain(text), _plain(answer).strip(" .")
+    value = _value(answer)
+    if value is not None:
+        return value in _values_in(text) or (value < 100 and _has(text, _spelled(value)))
+    if re.fullmatch(r"[\w\s'’-]+", answer):
+        return _has(text, answer)
+    answer = re.sub(r"^[a-z]\s*=", "", answer)
+    return bool(answer) and "".join(answer.split()) in "".join(text.split())
+
+
+def _plain(text: str) -> str:
+    text = _LATEX_FRACTION.sub(lambda found: f"{found[1] or found[2]}/{found[3] or found[4]}", text)
+    return _DECORATION.sub("", text).casefold()
+
+
+def _value(answer: str) -> Fraction | None:
+    """Without its sign, which a text may put in words."""
+    unsigned = answer.lstrip("-−+ ")
+    if ratio := _RATIO.fullmatch(unsigned):
+        return Fraction(int(ratio[1]), int(ratio[2])) if int(ratio[2]) else None
+    if len(unsigned) < _LONGEST_NUMBER and _NUMBER.fullmatch(unsigned):
+        return Fraction(unsigned.replace(",", ""))
+    return None
+
+
+def _values_in(text: str) -> set[Fraction | None]:
+    written = [*_NUMBER.findall(text), *(ratio[0] for ratio in _RATIO.finditer(text))]
+    return {_value(number) for number in written}
+
+
+def _spelled(value: Fraction) -> str:
+    if value.denominator != 1:
+        return ""
+    units, tens = _UNITS.split(), _TENS.split()
+    whole = int(value)
+    if whole < 20:
+        return units[whole]
+    return f"{tens[whole // 10 - 2]} {units[whole % 10] if whole % 10 else ''}"
+
+
+def _has(text: str, phrase: str) -> bool:
+    # ASCII edges only: scripts without spaces have no word boundaries.
+    words = re.findall(r"\w+", phrase)
+    return bool(words) and bool(re.search(r"(?<![a-z0-9])" + r"\W+".join(words) + r"(?![a-z0-9])", text))

@@ -1,0 +1,69 @@
+"""What rules alone can tell of a prompt's answer."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import polars as pl
+
+from rubricmill import answers, sandbox
+from rubricmill.giveaways import gives_away
+from rubricmill.records import AnswerKind
+
+Format = AnswerKind | Literal["code"]
+
+SURELY_SHORT = 4
+SURELY_LONG = 12
+"""Between so many words, only a model can tell a name from a sentence that has many right wordings."""
+
+FORMATS: tuple[Format, ...] = ("number", "expression", "choice", "text", "code")
+
+_PLACEHOLDERS = ("", "proof", "notfound", "answers will vary", "answers may vary")
+PLACEHOLDER = pl.col("answer").str.strip_chars(" .\n").str.to_lowercase().is_in(_PLACEHOLDERS)
+_TWO_WAY = {"yes", "no", "true", "false"}
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_OWN_FORMAT = re.compile(
+    r"\\boxed|####\s*(?:[\"'`<\[{.]|$)|\b(?:after|with) ####|</?answer>|[\"'`*](?:final )?answer(?::| is)"
+    r"|\b(?:put|give|write|place|state|enclose|wrap|provide|output|end with) (?:only )?(?:your|the) final answer"
+    r"|\b(?:answer|respond|reply)(?: only)? with (?:only |just )?(?:a|an|the|one) (?:single )?(?:option'?s? )?"
+    r"(?:letter|number|word|integer)"
+    r"|\b(?:output|return|give|print) only the (?:answer|letter|number)|\blast line of your",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OWN_CODE_FORMAT = re.compile(r"code (?:block|fence)|delimiters|backticks|only (?:the )?code", re.IGNORECASE)
+
+
+def comparison_for(answer: str | None, choices: Sequence[str]) -> AnswerKind | Literal["unsure"] | None:
+    """How code compares the answer. None where it cannot."""
+    if answer is None or answer.strip(" .\n").lower() in _PLACEHOLDERS:
+        return None
+    kind = answers.kind_of(answer, choices)
+    if kind != "text":
+        return kind
+    words = len(answer.split()) + len(_UNSPACED.findall(answer)) // 3
+    if words <= SURELY_SHORT:
+        return "text"
+    return "unsure" if words <= SURELY_LONG and "\n" not in answer.strip() else None
+
+
+def flags_for(question: str, answer: str, kind: AnswerKind, choices: Sequence[str]) -> list[str]:
+    if len(choices) == 2 or answer.strip(" .").casefold() in _TWO_WAY:
+        return ["guessable"]
+    return ["answer_in_prompt"] if kind != "choice" and gives_away(question, answer) else []
+
+
+def instruction_for(wanted: Format) -> str:
+    return sandbox.FORMAT_INSTRUCTION if wanted == "code" else answers.format_instruction(wanted)
+
+
+def render(messages: list[dict[str, str]], system: str | None, wanted: Format | None) -> list[dict[str, str]]:
+    """The conversation with the source's system prompt, and the answer format unless it names its own."""
+    if system and messages[0]["role"] == "system":
+        messages = [{"role": "system", "content": f"{system}\n\n{messages[0]['content']}"}, *messages[1:]]
+    elif system:
+        messages = [{"role": "system", "content": system}, *messages]
+    own_format = _OWN_CODE_FORMAT if wanted == "code" else _OWN_FORMAT
+    if wanted is None or any(own_format.search(message["content"]) for message in messages):
+        return messages
+    *earlier, last = messages
+    return [*earlier, last | {"content": f"{last['content']}\n\n{instruction_for(wanted)}"}]

@@ -104,6 +104,8 @@ class Location(Section):
     """The dotted path to the list of records in a JSON file."""
     columns: Columns = Columns()
     """Which column holds what, where detection is not enough."""
+    count_from: Literal[0, 1] | None = None
+    """The number of the first option or response, where a number names the right one and the file leaves doubt."""
     where: dict[str, Scalar | list[Scalar] | Condition] = {}
     """Let in only rows whose column has this value, has one of these values, or meets this condition."""
 

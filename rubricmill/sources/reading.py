@@ -1,0 +1,146 @@
+"""From an origin's records to prompts, with one outcome for each record."""
+
+import difflib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from rubricmill.errors import Drop, InputError
+from rubricmill.hashing import conversation_id
+from rubricmill.records import Prompt
+from rubricmill.sources.lookup import WrittenColumns
+from rubricmill.sources.origin import Origin
+from rubricmill.sources.shapes import steps_for
+from rubricmill.sources.shapes.layout import Draft, Layout, Step
+from rubricmill.sources.shapes.prompts import finished
+from rubricmill.sources.values import Fields, Unreadable, excerpt
+from rubricmill.sources.where import Where
+
+_SURVEYED_RECORDS = 5000
+_FIRST_LOOK = 2000
+_MOST_LAYOUTS = 1000
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A record that gives no prompt."""
+
+    source_row: int
+    reason: str
+    detail: str
+    id: str | None = None
+
+
+class Reader:
+    """Reads an origin once. It stops with an InputError where the origin as a whole cannot be right."""
+
+    def __init__(self, origin: Origin, limit: int | None = None) -> None:
+        self.origin = origin
+        self.limit = limit
+        self.records = 0
+        self.columns: dict[str, None] = {}
+        self.roles: dict[str, str] = {}
+        self._written = WrittenColumns()
+        self._steps: dict[tuple[str, ...], list[Step]] = {}
+        self._unreadable: Counter[str] = Counter()
+        self._first_failure = ""
+
+    def drafts(self) -> Iterator[Draft | Skipped]:
+        origin = self.origin
+        where = Where(origin.location.where, self._written) if origin.location.where else None
+        for row, (line, record) in enumerate(islice(origin.numbered(), self.limit)):
+            self.records = row + 1
+            try:
+                if isinstance(record, Unreadable):
+                    raise Drop(record.reason, record.cause)
+                steps = self._steps.get(tuple(record)) or self._steps_for(record)
+                if where:
+                    where.require(record)
+                draft: Draft = {"source_row": row}
+                for step in steps:
+                    step(record, draft)
+                draft["messages"] = turns = finished(draft["messages"])
+                draft["id"] = conversation_id(turns)
+            except Drop as drop:
+                yield self._skipped(row, f"{origin.counts_in} {line}: {drop.detail}", drop)
+            else:
+                yield draft
+        self._require_readable()
+        if self.records == 0 and self.limit != 0:
+            if origin.alone:
+                raise InputError(
+                    f"{origin.label} holds no records. Export it again, or take it out of the recipe."
+                )
+            origin.note("it holds no records")
+        elif self.records != self.limit and self._written.never_found:
+            raise self._no_such_column(self._written.never_found[0])
+
+    def _steps_for(self, record: Fields) -> list[Step]:
+        keys = tuple(record)
+        if keys not in self._steps:
+            if len(self._steps) >= _MOST_LAYOUTS:
+                self._steps.clear()
+            self.columns.update(dict.fromkeys(keys if len(self.columns) < 200 else ()))
+            origin = self.origin
+            layout = Layout(record, origin.location, self._written, self._survey, origin.note, origin.label)
+            self._steps[keys] = steps_for(layout)
+            self.roles = self.roles | layout.roles | self.roles
+        if not self._steps[keys]:
+            raise _NoPrompt("unreadable", f"no prompt among its columns: {_listed(keys)}")
+        return self._steps[keys]
+
+    def _survey(self) -> Iterator[Fields]:
+        for record in islice(self.origin.records(), _SURVEYED_RECORDS):
+            if isinstance(record, dict):
+                yield defaultdict(lambda: None, record)
+
+    def _skipped(self, row: int, detail: str, drop: Drop) -> Skipped:
+        if drop.reason == "unreadable":
+            self._unreadable[type(drop).__name__] += 1
+            self._first_failure = self._first_failure or detail
+            # Nothing readable in so many records: there is no need to go through the rest.
+            if self._unreadable.total() == self.records == _FIRST_LOOK:
+                self._require_readable()
+        return Skipped(row, drop.reason, detail.encode(errors="replace").decode())
+
+    def _require_readable(self) -> None:
+        failed, label = self._unreadable.total(), self.origin.label
+        # A small last piece among many files, cut off in its only record, is no reason to stop.
+        if failed <= self.records / 2 or (not self.origin.alone and failed == self._unreadable["Drop"] == 1):
+            return
+        if self._unreadable[_NoPrompt.__name__] > failed / 2:
+            raise InputError(
+                f"{label} has no prompt column. Its columns are: {_listed(self.columns)}. "
+                "Name it with `columns: {prompt: NAME}`; in a file without a header, give its position, from 0."
+            )
+        found = f" Its columns are: {_listed(self.columns)}." if self.columns else ""
+        raise InputError(
+            f"{label} is mostly unreadable: {failed:,} of {self.records:,} records. The first is at "
+            f"{self._first_failure}.{found} Mend it, or set `format`, `encoding`, `delimiter` or `columns`."
+        )
+
+    def _no_such_column(self, name: str) -> InputError:
+        nearest = difflib.get_close_matches(name, list(self.columns), n=1)
+        hint = f"Did you mean `{nearest[0]}`?" if nearest else "Correct `columns` or `where`."
+        return InputError(
+            f"{self.origin.label} has no column `{name}`. Its columns are: {_listed(self.columns)}. {hint}"
+        )
+
+
+class _NoPrompt(Drop):
+    pass
+
+
+def _listed(columns: tuple[str, ...] | dict[str, None]) -> str:
+    return ", ".join(excerpt(name, 40) for name in islice(columns, 40)) or "none"
+
+
+def prompt_of(draft: Draft, source: str, file: str) -> Prompt:
+    messages = [{"role": role, "content": content} for role, content in draft["messages"]]
+    return Prompt.model_validate(draft | {"source": source, "file": file, "messages": messages})
+
+
+def read_prompts(origin: Origin, source_name: str) -> Iterator[Prompt | Skipped]:
+    for draft in Reader(origin).drafts():
+        yield draft if isinstance(draft, Skipped) else prompt_of(draft, source_name, origin.label)

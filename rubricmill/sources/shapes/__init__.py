@@ -1,0 +1,68 @@
+"""From a record to a prompt. Each set of columns is looked at once, and gives the steps for its records."""
+
+from collections.abc import Callable
+
+from rubricmill.sources import names
+from rubricmill.sources.lookup import member
+from rubricmill.sources.shapes.answers import answer_step
+from rubricmill.sources.shapes.choices import choices_step
+from rubricmill.sources.shapes.layout import Draft, Layout, Step
+from rubricmill.sources.shapes.pairs import pair_step
+from rubricmill.sources.shapes.prompts import prompt_step
+from rubricmill.sources.shapes.responses import responses_step, rollouts_step
+from rubricmill.sources.shapes.rubrics import rubric_step
+from rubricmill.sources.shapes.shards import shard_step
+from rubricmill.sources.shapes.verifiers import checks_step, tests_step
+from rubricmill.sources.values import Fields, is_blank, listed, text_of
+
+
+def _domain_step(layout: Layout) -> Step | None:
+    get = layout.one("domain", names.DOMAIN)
+    if get is None:
+        return None
+
+    def step(record: Fields, draft: Draft) -> None:
+        value = get(record)
+        if type(value) is not str:
+            value = next((item for item in listed(value) if isinstance(item, str | int)), None)
+        if domain := text_of(value).strip():
+            draft["domain"] = domain
+
+    return step
+
+
+def _passages_step(layout: Layout) -> Step | None:
+    get = layout.many("passages", names.PASSAGES)
+    if get is None:
+        return None
+
+    def step(record: Fields, draft: Draft) -> None:
+        items = (
+            member(item, ("text", "content", "passage")) if isinstance(item, dict) else item
+            for item in get(record)
+        )
+        draft["passages"] = [text_of(item) for item in items if not is_blank(item)]
+
+    return step
+
+
+# In order: each may use what those before it found, and passes over the columns that they took.
+_FINDERS: tuple[Callable[[Layout], Step | None], ...] = (
+    pair_step,
+    responses_step,
+    rollouts_step,
+    rubric_step,
+    checks_step,
+    tests_step,
+    choices_step,
+    answer_step,
+    _passages_step,
+    _domain_step,
+    shard_step,
+)
+
+
+def steps_for(layout: Layout) -> list[Step]:
+    """Empty where the columns hold no prompt."""
+    first = prompt_step(layout)
+    return [first, *filter(None, (find(layout) for find in _FINDERS))] if first else []

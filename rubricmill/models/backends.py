@@ -1,9 +1,12 @@
 """Where each role's requests go: to a server, into a batch, or to the embedded model."""
 
+from __future__ import annotations
+
 import asyncio
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rubricmill.errors import InputError
 from rubricmill.models.batches import Batches
@@ -15,15 +18,25 @@ from rubricmill.models.readiness import check_server
 from rubricmill.models.server import Server
 from rubricmill.recipe.models import ROLES, ModelRoles, Role
 
+if TYPE_CHECKING:
+    from rubricmill.models.embedded.engine import Engine
+
 _SHARED = {"model", "base_url", "concurrency", "requests_per_minute", "tokens_per_minute", "timeout"}
 
 
 class Backends:
     def __init__(
-        self, roles: ModelRoles, books: Books, api_keys: Mapping[Role, str], batch_folder: Path | None
+        self,
+        roles: ModelRoles,
+        books: Books,
+        api_keys: Mapping[Role, str],
+        batch_folder: Path | None,
+        folder: Path,
     ) -> None:
         self.batches = Batches(roles, books, batch_folder, lambda role: self._server(role).connections[0])
         self._roles = roles
+        self._folder = folder
+        self._engines: dict[Role, Engine] = {}
         self._books = books
         self._api_keys = api_keys
         self._servers: dict[tuple[str, str | None], Server] = {}
@@ -39,7 +52,7 @@ class Backends:
                 # A trainer's server may be away for a moment, which the request's own retries outlast.
                 await self.check((needed | {request.role}) - self._ready, ask=self._books.in_a_build)
         if request.model.local:
-            return await complete_embedded(request, self._books)
+            return await complete_embedded(self._engines[request.role], request, self._books)
         if request.model.batch:
             raise self.batches.queue(request)
         return await self._server(request.role).complete(request)
@@ -78,7 +91,7 @@ class Backends:
         if model.batch and not self._books.in_a_build:
             raise InputError(f"models.{role}: `batch` works only in a build. Name a live server here.")
         if model.local:
-            await load_embedded(role, model, self._books)
+            self._engines[role] = await load_embedded(role, model, self._folder, self._books)
         elif model.batch != "files":
             server = self._server(role)
             if ask and server not in asked:

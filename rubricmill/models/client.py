@@ -19,6 +19,7 @@ from rubricmill.models.backends import Backends
 from rubricmill.models.books import Books
 from rubricmill.models.budget import Cost, Usage, prices_of
 from rubricmill.models.calls import Completion, Reply, Request, turns_of
+from rubricmill.models.embedded import located
 from rubricmill.models.estimates import CallEstimate, cost_range
 from rubricmill.models.loops import PerLoop
 from rubricmill.models.sampling import sampling_of
@@ -47,7 +48,7 @@ class Models:
     """Cheap to make, and safe to share among threads and event loops.
 
     `cache` is a folder; batch files go to `batch/` beside it. Without one nothing is kept, and no failure
-    outlasts its request. `api_keys` stands in for `api_key_env`.
+    outlasts its request. `api_keys` stands in for `api_key_env`. Paths are relative to `folder`.
     """
 
     def __init__(
@@ -58,15 +59,19 @@ class Models:
         budget: Budget | None = None,
         log: Callable[[str], None] = lambda message: None,
         api_keys: Mapping[Role, str] | None = None,
+        folder: Path = Path(),
     ) -> None:
         self.roles = roles
+        self._folder = folder
         self.needed: set[Role] = set()
         """The roles to check before the first paid call, so that one's money is not lost to another's typo."""
         budget = budget or Budget()
         if budget.dollars is not None:
             _require_prices(roles)
         self._books = Books(cache, budget, log)
-        self._backends = Backends(roles, self._books, api_keys or {}, cache and cache.parent / "batch")
+        self._backends = Backends(
+            roles, self._books, api_keys or {}, cache and cache.parent / "batch", folder
+        )
         self._in_flight: PerLoop[dict[str, asyncio.Future[Completion | Exception | None]]] = PerLoop(dict)
         self._sessions = 0
 
@@ -119,7 +124,8 @@ class Models:
 
     def tokenizer(self, role: Role) -> str | None:
         model = self.roles.of(role)
-        return model.tokenizer or model.local
+        name = model.tokenizer or model.local
+        return name and located(name, self._folder)
 
     def batched(self, role: Role) -> bool:
         return self.roles.of(role).batch is not None

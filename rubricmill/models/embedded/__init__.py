@@ -1,9 +1,10 @@
-"""The embedded model: any chat model that transformers loads, behind the same cache and budget as a server."""
+"""The embedded model: a chat model run with transformers, behind the same cache and budget as a server."""
 
 from __future__ import annotations
 
 import asyncio
 import threading
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rubricmill.errors import InputError, ModelError
@@ -20,19 +21,29 @@ CLOSING_TOKENS = 512
 
 _ENGINES: dict[tuple[str, str | None], Engine] = {}
 _LOADING = threading.Lock()
+_EXTRA_BODY = {"top_k", "repetition_penalty", "chat_template_kwargs"}
 
 
-async def load_embedded(role: Role, model: Model, books: Books) -> None:
+def located(name: str, folder: Path) -> str:
+    """A folder, as the recipe wrote it, made absolute. A Hub id stays as it is."""
+    path = folder / Path(name).expanduser()
+    return str(path) if path.is_dir() else name
+
+
+async def load_embedded(role: Role, model: Model, folder: Path, books: Books) -> Engine:
     """Weights are shared by all roles and clients of a process."""
+    place = located(model.name, folder)
+    for name in sorted(model.extra_body.keys() - _EXTRA_BODY):
+        books.warn(f"models.{role}: the embedded model ignores `{name}` of `extra_body`.")
 
     def load() -> None:
         from rubricmill.models.embedded.engine import Engine
         from rubricmill.models.embedded.network import Network
 
         with _LOADING:
-            if (model.name, model.revision) not in _ENGINES:
+            if (place, model.revision) not in _ENGINES:
                 books.log(f"Loading {model.name}")
-                _ENGINES[model.name, model.revision] = Engine(Network(model.name))
+                _ENGINES[place, model.revision] = Engine(Network(place))
 
     try:
         await asyncio.to_thread(load)
@@ -42,11 +53,12 @@ async def load_embedded(role: Role, model: Model, books: Books) -> None:
             f"models.{role}: cannot run `{model.name}`: {cause} Give `local` the Hub id or the folder of a "
             "chat model, or name a server."
         ) from error
-    books.cache.notice_weights(role, model, "files", _ENGINES[model.name, model.revision].network.weights)
+    engine = _ENGINES[place, model.revision]
+    books.cache.notice_weights(role, model, "files", engine.network.weights)
+    return engine
 
 
-async def complete_embedded(request: Request, books: Books) -> Completion:
-    engine = _ENGINES[request.model.name, request.model.revision]
+async def complete_embedded(engine: Engine, request: Request, books: Books) -> Completion:
     hold = books.allowance.hold_for(request, request.max_tokens + (CLOSING_TOKENS if request.schema else 0))
     # A reply that was unusable would come out the same from the same seed.
     seed = int(digest((request.key, books.cache.times_spoiled(request.key) or 0))[:15], 16)

@@ -1,0 +1,141 @@
+"""Tells a misspelt word from another word, by how often each occurs in the prompt's language.
+
+Frequencies are on the Zipf scale: 3 is once in a million words, 6 once in a thousand, and 0 is unlisted.
+"""
+
+import os.path
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Slip = Literal["swap", "double", "drop", "replace"]
+
+_COMMON_WORDS_DOWN_TO = 4.6
+_SHORTEST_UNLISTED = 5
+# Chemistry names its compounds by these endings, and few of them are listed: ethanol, ethanal.
+_SYSTEMATIC_ENDING = re.compile(r"(?:[aeiyo]ne|[oay]l|[ai]te|ide|[oa]se)s?$")
+_SEQUENCE = re.compile(r"[acgtun]+|[ivxlcdm]+|[b-df-hj-np-tv-xz]+")
+
+
+def _buckets(language: str, size: str) -> list[list[str]]:
+    """A language's words; bucket `i` has those of frequency 9 - i / 100."""
+    import wordfreq
+
+    return wordfreq.read_cBpack(wordfreq.available_languages(size)[language])
+
+
+@cache
+def _listed(language: str) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Sorted hashes and their frequencies, which take a tenth of the memory of the words."""
+    buckets = _buckets(language, "best")
+    hashes = np.fromiter((hash(word) for bucket in buckets for word in bucket), dtype=np.int64)
+    levels = np.repeat(9 - np.arange(len(buckets), dtype=np.float32) / 100, [len(each) for each in buckets])
+    order = np.argsort(hashes)
+    return hashes[order], levels[order]
+
+
+@lru_cache(maxsize=65_536)
+def frequency(word: str, language: str) -> float:
+    hashes, levels = _listed(language)
+    wanted = hash(word.casefold())
+    place = min(int(hashes.searchsorted(wanted)), len(hashes) - 1)
+    return float(levels[place]) if hashes[place] == wanted else 0.0
+
+
+@cache
+def _common_words() -> dict[str, list[tuple[str, float]]]:
+    import wordfreq
+
+    found = defaultdict(list)
+    for language in sorted(wordfreq.available_languages("small")):
+        for index, bucket in enumerate(
+            _buckets(language, "small")[: round(100 * (9 - _COMMON_WORDS_DOWN_TO))]
+        ):
+            for word in bucket:
+                found[word].append((language, 9 - index / 100))
+    return dict(found)
+
+
+def language_of(words: Sequence[str]) -> str:
+    """The language in which the first of these lower-case words are most common."""
+    sample = [word for word in words[:60] if word.isalpha() and (len(word) > 1 or not word.isascii())][:20]
+    if 4 * sum(frequency(word, "en") >= 4 for word in sample) >= 3 * len(sample):
+        return "en"
+    scores = defaultdict(float, en=0.1)
+    for word in sample:
+        for language, level in _common_words().get(word, ()):
+            scores[language] += level
+    return max(scores, key=scores.__getitem__)
+
+
+def slip_between(one: str, other: str) -> Slip | None:
+    """The single slip of the fingers that turns one text into the other."""
+    short, long = sorted((one, other), key=len)
+    at = len(os.path.commonprefix([short, long]))
+    if len(long) == len(short) + 1 and short[at:] == long[at + 1 :]:
+        return "double" if at and long[at] == long[at - 1] else "drop"
+    if len(long) != len(short) or at == len(short):
+        return None
+    if short[at + 1 :] == long[at + 1 :]:
+        return "replace"
+    return (
+        "swap"
+        if short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
+        else None
+    )
+
+
+def misspells(wrong: str, right: str, language: str) -> bool:
+    """Whether `wrong` is one slip from the word `right`, and so much rarer that it is no word itself."""
+    slip = slip_between(wrong, right)
+    if slip is None or min(len(wrong), len(right)) < 3:
+        return False
+    rare, common = frequency(wrong, language), frequency(right, language)
+    if slip in ("swap", "double"):
+        return common > 0 if rare == 0 else rare < 3.2 and common - rare >= 2
+    if _SYSTEMATIC_ENDING.sub("", wrong) == _SYSTEMATIC_ENDING.sub("", right) and slip == "replace":
+        return False
+    if rare == 0:
+        return common >= (2 if slip == "drop" and wrong[0] == right[0] else 3)
+    return rare < 2.4 and common - rare >= 2.5
+
+
+def garbles(one: str, other: str, language: str) -> bool:
+    """Whether two unlisted words, such as a rare name and its typo, differ only by a swap or a doubling."""
+    return (
+        min(len(one), len(other)) >= _SHORTEST_UNLISTED
+        and slip_between(one, other) in ("swap", "double")
+        and frequency(one, language) == frequency(other, language) == 0
+        and not _SEQUENCE.fullmatch(one)
+    )
+
+
+def misplaces_space(pieces: Sequence[str], language: str) -> bool:
+    """True of "of the" against "ofthe" and "wo rd" against "word"; not of "a typical" against "atypical"."""
+    joined, rarest = frequency("".join(pieces), language), min(frequency(each, language) for each in pieces)
+    return rarest - joined >= 3 or (joined - rarest >= 1 and rarest < 3)
+
+
+def _likelihood(text: str, language: str) -> float:
+    """The log probability of unspaced text, cut into its likeliest words."""
+    best = [0.0]
+    for end in range(1, len(text) + 1):
+        starts = range(max(end - 5, 0), end)
+        best.append(
+            max(
+                best[start] + level - 9
+                for start in starts
+                if (level := frequency(text[start:end], language)) or start == end - 1
+            )
+        )
+    return best[-1]
+
+
+def breaks_a_word(wrong: str, right: str, language: str) -> bool:
+    """For a few characters of Chinese or Japanese: whether `wrong` reads far worse than `right`."""
+    return _likelihood(right, language) - _likelihood(wrong, language) >= 3

@@ -1,0 +1,100 @@
+"""One turn's text as tokens, with the setting of each: prose, code, mathematics or a short quotation."""
+
+import re
+import unicodedata
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+
+import regex
+
+Setting = Literal["prose", "code", "maths", "quoted"]
+
+# Not NFKC, which would make x² into x2.
+_LOOKALIKES = str.maketrans(
+    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+    | dict.fromkeys("‘’", "'")
+    | dict.fromkeys("“”„", '"')
+    | dict.fromkeys("−–‐‑", "-")
+    | dict.fromkeys("\u00a0\u2009\u202f\u3000", " ")
+    | dict.fromkeys("\u200b\ufeff\u00ad", "")
+    | {"…": "...", "。": "."}
+)
+_INLINE_MATHS = re.compile(r"(?<!\\)\\\((.{1,400}?)\\\)")
+_DISPLAY_MATHS = re.compile(r"(?<!\\)\\\[(.{1,2000}?)\\\]", re.DOTALL)
+_FRACTION = re.compile(r"\\[dt]frac\b")
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+UNSPACED = regex.compile(f"[{_UNSPACED}]+")
+_NUMBER = r"\d+(?:\.\d+|,\d{3}(?!\d))*"
+_ASCII_TOKEN = re.compile(rf"([A-Za-z]+|{_NUMBER}|\S)")
+_TOKEN = regex.compile(rf"([[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|{_NUMBER}|\S)", regex.V1)
+
+_SETTINGS: dict[Setting, re.Pattern[str]] = {
+    "quoted": re.compile(
+        r"""(?<!["\w])"[^"\n]{1,40}"(?!")|(?<!\w)'[^'\n]{1,40}'(?![A-Za-z])|「[^」]{1,20}」|"[^"\s]{1,20}\""""
+    ),
+    "maths": re.compile(r"\$\$.{1,2000}?\$\$|\$(?!\d[\d,.]*\s+[A-Za-z]{2})[^$]{1,400}\$(?!\d)", re.DOTALL),
+    "code": re.compile(
+        r"""```(?s:.*?)(?:```|\Z) | `[^`\n]+`
+        | ^(?:\t|[ ]{2,}).+ (?=\n|(?<![.?])\Z)
+        | ^[ \t]*(?:def|class|import|from|return|for|while|if|else|elif|function|var|let|const|echo|\#include|>>>)\b
+            .*[:;=(){}].*
+        | ^.*[;{][ \t]*$ | ^[ \t]*[\w.\[\]]+[ ]*[-+*]?=.+
+        | (?<![\w\\.])[A-Za-z_][\w.]{2,60}\([^()\n]{0,200}\) | (?<![\w\\])[A-Za-z]\w*_[A-Za-z]{2}\w*
+        | \bhttps?://\S+ | (?<!\S)(?:--?[A-Za-z]|[~.]?/[A-Za-z])\S*""",
+        re.MULTILINE | re.VERBOSE,
+    ),
+}
+
+
+def folded(text: str) -> str:
+    """The text without the differences that a keyboard, an editor or a LaTeX style makes."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
+    if "\\" in text and "`" not in text:
+        text = _FRACTION.sub(r"\\frac", _DISPLAY_MATHS.sub(r"$$\1$$", _INLINE_MATHS.sub(r"$\1$", text)))
+    return text.replace("\r\n", "\n").strip()
+
+
+class Wording:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._pieces: list[str] = (_ASCII_TOKEN if text.isascii() else _TOKEN).split(text)
+        self.tokens = self._pieces[1::2]
+        self.gaps = self._pieces[::2]
+        """The white space before each token, and after the last."""
+        self.lowered = "\n".join(self.tokens).casefold().split("\n")
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return list(accumulate(map(len, self._pieces)))[::2]
+
+    @cached_property
+    def _settings(self) -> list[Setting]:
+        settings: list[Setting] = ["prose"] * (len(self.text) + 1)
+        for setting in ("code", "maths", "quoted"):
+            for found in _SETTINGS[setting].finditer(self.text):
+                if setting != "maths" or settings[found.start()] == "prose":
+                    settings[found.start() : found.end()] = [setting] * len(found[0])
+        return settings
+
+    def setting(self, token: int) -> Setting:
+        return self._settings[self._offsets[token]]
+
+    def gap_setting(self, token: int) -> Setting:
+        """The setting of the space before a token: prose, unless both of its sides lie in something else."""
+        setting = self.setting(token)
+        return setting if self._settings[self._offsets[token] - 1] == setting else "prose"
+
+    def before(self, token: int) -> str:
+        return self.tokens[token - 1] if token else ""
+
+    def stands_alone(self, token: int) -> bool:
+        """Whether a word is no part of an identifier, a call or an address."""
+        glued = [self.before(token)] * (not self.gaps[token])
+        glued += self.tokens[token + 1 : token + 2] * (not self.gaps[token + 1])
+        ends_sentence = token + 2 >= len(self.tokens) or bool(self.gaps[token + 2])
+        return not any(
+            each in ("_", "(", "[", "=", "/") or (each == "." and not ends_sentence) for each in glued
+        )

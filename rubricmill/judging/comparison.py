@@ -1,0 +1,67 @@
+"""The judge's opinion of responses side by side, asked for in both orders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, create_model
+
+from rubricmill.models import Models, gather
+from rubricmill.records import Message
+from rubricmill.templates import Templates
+
+TEMPLATE = "rank_responses"
+# All the responses share one context, so each is cut to its share of this.
+CHARACTERS_OF_ALL_RESPONSES = 48_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A rating of each response, from a call that listed them forward and one that listed them backward."""
+
+    forward: list[int]
+    backward: list[int]
+
+    def gaps(self, first: int, second: int) -> tuple[int, int]:
+        return self.forward[first] - self.forward[second], self.backward[first] - self.backward[second]
+
+    def confirms(self, better: int, worse: int) -> bool:
+        return min(self.gaps(better, worse)) > 0
+
+
+def shortened(texts: Sequence[str]) -> list[str]:
+    """The texts, less the middle of any that is longer than its share of one context."""
+    half = CHARACTERS_OF_ALL_RESPONSES // max(len(texts), 2) // 2
+    return [
+        text if len(text) <= 2 * half else f"{text[:half]}\n[the middle is not shown here]\n{text[-half:]}"
+        for text in texts
+    ]
+
+
+@cache
+def _reply_shape(count: int, with_reasons: bool) -> type[BaseModel]:
+    rating = Annotated[int, Field(ge=1, le=10)]
+    fields: dict[str, Any] = {"reasons": (str, Field(max_length=600 * count))} if with_reasons else {}
+    fields["ratings"] = (list[rating], Field(min_length=count, max_length=count))
+    return create_model("Ranking", **fields)
+
+
+async def compare(
+    models: Models, templates: Templates, conversation: Sequence[Message], texts: Sequence[str]
+) -> Comparison:
+    # Reasons make a capable judge better, and only make the embedded one slower.
+    with_reasons = not models.embedded("judge")
+
+    async def rate(listed: list[str]) -> list[int]:
+        request = templates.render(
+            TEMPLATE, conversation=conversation, responses=listed, with_reasons=with_reasons
+        )
+        reply = await models.ask_json(
+            "judge", request, _reply_shape(len(listed), with_reasons), temperature=0
+        )
+        return list(reply.model_dump()["ratings"])
+
+    shown = shortened(texts)
+    forward, backward = await gather(rate(shown), rate(shown[::-1]))
+    return Comparison(forward, backward[::-1])

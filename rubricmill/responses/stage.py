@@ -1,0 +1,115 @@
+"""The stage `responses`."""
+
+import polars as pl
+
+from rubricmill.errors import Drop, ModelError, Pending
+from rubricmill.judging.labels import given_responses, labels_of
+from rubricmill.judging.need import likely_wants_rubric, sources_that_ask, wants_rubric
+from rubricmill.judging.sizes import prompt_tokens
+from rubricmill.judging.trial import JudgeTrial
+from rubricmill.models import CallEstimate, gather
+from rubricmill.records import Record, Response, RoutedPrompt, response_key
+from rubricmill.rollouts import rollout
+from rubricmill.runner.stage import Row, RowStage, Summary
+
+# The difficulty stage needs at least these of every prompt, and asks for more only while they tell something.
+FIRST_ROLLOUTS = 3
+
+
+class Responses(RowStage):
+    name = "responses"
+    tables = {"responses": Response}
+    inputs = ("routed_prompts",)
+    prompts = "routed_prompts"
+
+    def fingerprint(self) -> object:
+        models = self.context.models
+        return {
+            "rollouts": [self._rollouts(for_rubric=True), self._rollouts(for_rubric=False)],
+            "policy": [models.identity("policy"), models.configured("policy")],
+            "teacher": models.identity("teacher") if models.configured("teacher") else None,
+            "sources": sources_that_ask(self.recipe),
+            "trial": JudgeTrial(self.context).fingerprint(),
+        }
+
+    async def prepare(self) -> None:
+        try:
+            await JudgeTrial(self.context).require_pass()
+        except Pending as waiting:
+            # The rollouts go out in the same batch round. No rubric is written before the trial is in.
+            if waiting.reason != "batch":
+                raise
+
+    async def work(self, row: Row, out: list[Record]) -> None:
+        prompt, models = row.one("routed_prompts", RoutedPrompt), self.context.models
+        for_rubric = wants_rubric(self.recipe, prompt)
+        out += given_responses(prompt)
+        if for_rubric and (fault := labels_of(prompt).unusable):
+            raise Drop("no_contrast", fault)
+        samples = range(
+            self._rollouts(for_rubric=for_rubric, imported=sum(r.rollout for r in prompt.responses))
+        )
+        asked = [self._answer(prompt, sample) for sample in samples]
+        if for_rubric and models.configured("teacher"):
+            asked.insert(0, self._answer(prompt, None))
+        answers = await gather(*asked)
+        responses = [answer for answer in answers if isinstance(answer, Response)]
+        if answers and not responses:
+            raise answers[0]
+        out += responses
+
+    async def _answer(self, prompt: RoutedPrompt, sample: int | None) -> Response | ModelError:
+        """A rollout, or with no sample the teacher's response. One that fails does not take the others with it."""
+        models = self.context.models
+        try:
+            if sample is not None:
+                return await rollout(models, prompt.id, prompt.rendered, sample)
+            reply = await models.ask("teacher", prompt.rendered)
+        except ModelError as error:
+            return error
+        return Response(
+            id=prompt.id,
+            key=response_key(reply.text),
+            origin="teacher",
+            text=reply.text,
+            model=models.name("teacher"),
+            cut_off=reply.cut_off,
+        )
+
+    def _rollouts(self, *, for_rubric: bool, imported: int = 0) -> int:
+        difficulty = self.recipe.difficulty
+        most = max(0, difficulty.rollouts - imported)
+        only_imported = imported > 0 and not self.context.models.configured("policy")
+        if not for_rubric and (difficulty.method == "rating" or only_imported):
+            return 0
+        if self.context.models.batched("policy") and difficulty.method == "rollouts":
+            return most
+        return min(most, self.recipe.rubrics.responses if for_rubric else FIRST_ROLLOUTS)
+
+    def estimate(self, row: Row) -> list[CallEstimate]:
+        for_rubric, tokens = likely_wants_rubric(self.recipe, row), prompt_tokens(row)
+        imported = sum(response["rollout"] for response in row.tables["unique_prompts"][0]["responses"])
+        rollouts = self._rollouts(for_rubric=for_rubric, imported=imported)
+        estimates = [CallEstimate("policy", rollouts, rollouts, tokens, None)] if rollouts else []
+        if for_rubric and self.context.models.configured("teacher"):
+            estimates.append(CallEstimate("teacher", 1, 1, tokens, None))
+        return estimates
+
+    def estimate_prepare(self) -> list[CallEstimate]:
+        return JudgeTrial(self.context).estimate()
+
+    def rounds(self) -> int:
+        models = self.context.models
+        return int(models.batched("policy") or models.batched("judge") or models.batched("teacher"))
+
+    def summarize(self) -> Summary:
+        counts = (
+            self.context.table("responses").scan().group_by("origin").agg(pl.len(), pl.col("cut_off").sum())
+        )
+        by_origin, trial = counts.sort("origin").collect(), JudgeTrial(self.context)
+        facts = {
+            "by_origin": dict(by_origin.select("origin", "len").iter_rows()),
+            "cut_off": by_origin["cut_off"].sum(),
+            "judge_trial": trial.kept_figures(),
+        }
+        return Summary(facts, trial.warnings())

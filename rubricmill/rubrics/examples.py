@@ -1,0 +1,73 @@
+"""The responses of one prompt, divided into those that shape its rubric and those that certify it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from rubricmill.hashing import digest
+from rubricmill.rubrics.records import Contrast, RubricResponse
+
+SHOWN_TO_WRITER = 3
+_ORIGINS_BEST_FIRST = ("user", "reference", "teacher", "given", "rollouts")
+
+
+@dataclass(frozen=True)
+class Examples:
+    responses: Sequence[RubricResponse]
+    pairs: Sequence[Contrast]
+
+    def only(self, *uses: str) -> "Examples":
+        """The responses with these uses, and the pairs among them."""
+        responses = [response for response in self.responses if response.use in uses]
+        return Examples(responses, _among(self.pairs, {response.key for response in responses}))
+
+    @property
+    def practice(self) -> "Examples":
+        """All that the writer and the filter may see."""
+        return self.only("write", "filter")
+
+    @property
+    def held_out(self) -> "Examples":
+        return self.only("held_out")
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {response.key: response.text for response in self.responses}
+
+
+def divide(responses: Sequence[RubricResponse], pairs: Sequence[Contrast], most_seen: int) -> Examples:
+    """Give the writer the best kind of contrast there is, and leave pairs on both sides where that can be.
+
+    Only whether two responses differ is looked at, never which is the better.
+    """
+    best_origin = min((pair.origin for pair in pairs), key=_ORIGINS_BEST_FIRST.index)
+    # Hash order, so that neither the order of a file nor that of the labels says who is held out.
+    keys = sorted((response.key for response in responses), key=lambda key: digest([pairs[0].id, key]))
+
+    def has_best(seen: Sequence[Contrast]) -> bool:
+        return any(pair.origin == best_origin for pair in seen)
+
+    def merit(chosen: tuple[str, ...]) -> tuple[int, ...]:
+        seen, unseen = _among(pairs, set(chosen)), _among(pairs, set(keys) - set(chosen))
+        by_user = sum(pair.origin == "user" for pair in unseen)
+        return has_best(seen), by_user, min(len(seen), len(unseen)), len(seen) + len(unseen)
+
+    def teaches(chosen: tuple[str, ...]) -> tuple[int, ...]:
+        shown = _among(pairs, set(chosen))
+        return has_best(shown), len(shown)
+
+    practice = max(combinations(keys, max(2, min(most_seen, len(keys) // 2))), key=merit)
+    shown = max(combinations(practice, min(SHOWN_TO_WRITER, len(practice))), key=teaches)
+    unseen_pairs = _among(pairs, set(keys) - set(practice))
+    uses = (
+        {key: "held_out" for pair in unseen_pairs for key in (pair.better, pair.worse)}
+        | dict.fromkeys(practice, "filter")
+        | dict.fromkeys(shown, "write")
+    )
+    by_key = {response.key: response for response in responses}
+    used = [by_key[key].model_copy(update={"use": uses[key]}) for key in keys if key in uses]
+    return Examples(used, _among(pairs, set(uses)))
+
+
+def _among(pairs: Sequence[Contrast], keys: set[str]) -> list[Contrast]:
+    return [pair for pair in pairs if pair.better in keys and pair.worse in keys]

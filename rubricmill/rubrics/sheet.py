@@ -1,0 +1,70 @@
+"""One prompt's gradings, each asked for once and each kept as evidence."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from rubricmill.judging.grading import Grader
+from rubricmill.judging.junk import all_junk, refuses
+from rubricmill.models import gather
+from rubricmill.records import RoutedPrompt
+from rubricmill.rubrics.examples import Examples
+from rubricmill.rubrics.records import CriterionVerdict, DraftCriterion
+from rubricmill.rubrics.table import JUNK
+from rubricmill.scoring import Grades
+
+Test = Literal["filter", "second_look", "certification"]
+
+
+class GradeSheet:
+    def __init__(self, prompt: RoutedPrompt, examples: Examples, grader: Grader) -> None:
+        self.prompt = prompt
+        self.examples = examples
+        self.grader = grader
+        self.step = 0
+        self._cells: set[CriterionVerdict] = set()
+        self._grades: dict[tuple[object, ...], Grades] = {}
+
+    @property
+    def verdicts(self) -> list[CriterionVerdict]:
+        return sorted(self._cells, key=lambda cell: (cell.step, cell.test, cell.criterion, cell.response))
+
+    def junk(self, criteria: Sequence[DraftCriterion]) -> dict[str, str]:
+        """Every kind of junk, by column. A refusal is none where the preferred responses refuse too."""
+        junk = all_junk(self.prompt, criteria)
+        practice = self.examples.practice
+        preferred = {pair.better for pair in practice.pairs} - {pair.worse for pair in practice.pairs}
+        if any(refuses(practice.texts[key]) for key in preferred):
+            del junk["refusal"]
+        return {JUNK + name: text for name, text in junk.items()}
+
+    async def grade(
+        self, criteria: Sequence[DraftCriterion], texts: Mapping[str, str], test: Test
+    ) -> dict[str, Grades]:
+        """The grades of each text, by its column."""
+        sample = int(test == "second_look")
+        rubric = tuple((criterion.text, criterion.kind, criterion.check) for criterion in criteria)
+
+        async def graded(text: str) -> Grades:
+            if (rubric, text, sample) not in self._grades:
+                self._grades[rubric, text, sample] = await self.grader.grade(
+                    self.prompt, criteria, text, sample
+                )
+            return self._grades[rubric, text, sample]
+
+        grades = dict(zip(texts, await gather(*map(graded, texts.values())), strict=True))
+        self._cells.update(
+            CriterionVerdict(
+                id=self.prompt.id,
+                step=self.step,
+                test=test,
+                criterion=c.text,
+                response=column,
+                verdict=verdict,
+            )
+            for column, each in grades.items()
+            for c, verdict in zip(criteria, each.verdicts, strict=True)
+        )
+        return grades
+
+    def scores(self, criteria: Sequence[DraftCriterion], grades: Mapping[str, Grades]) -> dict[str, float]:
+        return self.grader.scores(self.prompt, criteria, grades)

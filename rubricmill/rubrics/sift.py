@@ -1,0 +1,93 @@
+"""One pass of the filter: grade a rubric on the practice responses, and keep the criteria that hold up."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from rubricmill import checks
+from rubricmill.embeddings import Embedder
+from rubricmill.judging.agreement import Agreement
+from rubricmill.judging.grading import narrowed
+from rubricmill.rubrics.certify import agreement_of, junk_in_turn
+from rubricmill.rubrics.filters import Fault, fault_of
+from rubricmill.rubrics.records import DraftCriterion
+from rubricmill.rubrics.repeats import repeats
+from rubricmill.rubrics.sheet import GradeSheet
+from rubricmill.rubrics.table import VerdictTable
+from rubricmill.rubrics.weights import corrected_weights
+from rubricmill.scoring import Grades
+
+
+@dataclass(frozen=True)
+class Sifted:
+    """A rubric as the filter leaves it, weighted."""
+
+    criteria: list[DraftCriterion]
+    faults: dict[str, Fault]
+    """Of the criteria that it took out, by text."""
+    table: VerdictTable
+    scores: dict[str, float]
+    agreement: Agreement
+    """On the practice pairs."""
+
+
+class Sieve:
+    """The verdicts on some criteria, of which only those in `on_trial` can still be dropped."""
+
+    def __init__(
+        self, sheet: GradeSheet, criteria: Sequence[DraftCriterion], on_trial: Collection[str]
+    ) -> None:
+        self.sheet = sheet
+        self.criteria = criteria
+        self.on_trial = [
+            criterion for criterion in criteria if criterion.text in on_trial and not criterion.fixed
+        ]
+        self.practice = sheet.examples.practice
+        self.table = VerdictTable(list(self.practice.texts), [])
+        self._texts = self.practice.texts
+        self._grades: dict[str, Grades] = {}
+
+    async def look(self, junk_probes: int) -> None:
+        junk = junk_in_turn(self.sheet, self.criteria, junk_probes, turn=0)
+        self.table.junk = list(junk)
+        self._texts = self.practice.texts | junk
+        self._grades = await self.sheet.grade(self.criteria, self._texts, "filter")
+        for column, grades in self._grades.items():
+            self.table.add(column, self.criteria, grades.verdicts)
+
+    async def look_again(self) -> None:
+        """One slip of the judge can condemn a sound criterion, so suspects are graded again, by themselves."""
+        faults = {text: fault for text, fault in self._faults().items() if fault.columns}
+        suspects = [criterion for criterion in self.on_trial if criterion.text in faults]
+        texts = {column: self._texts[column] for fault in faults.values() for column in fault.columns}
+        for column, grades in (await self.sheet.grade(suspects, texts, "second_look")).items():
+            self.table.add(column, suspects, grades.verdicts)
+
+    async def faults(self, embedder: Embedder | None) -> dict[str, Fault]:
+        faults = self._faults()
+        # A criterion is bound to resemble its own parts.
+        replaced = {criterion.replaces for criterion in self.on_trial}
+        standing = [c for c in self.criteria if c.text not in faults and c.text not in replaced]
+        repeated = await repeats(standing, self.table, embedder)
+        return faults | {c.text: repeated[c.text] for c in self.on_trial if c.text in repeated}
+
+    def without(self, faults: dict[str, Fault]) -> Sifted:
+        places = [place for place, criterion in enumerate(self.criteria) if criterion.text not in faults]
+        kept = [self._with_check(self.criteria[place]) for place in places]
+        weights = corrected_weights([c.tier for c in kept], [self.table.row(c) for c in kept])
+        kept = [c.model_copy(update={"weight": weight}) for c, weight in zip(kept, weights, strict=True)]
+        grades = {key: narrowed(self._grades[key], places) for key in self.table.responses}
+        scores = self.sheet.scores(kept, grades)
+        return Sifted(kept, faults, self.table, scores, agreement_of(scores, self.practice.pairs))
+
+    def _faults(self) -> dict[str, Fault]:
+        found = {c.text: fault_of(c, self.table, self.practice.pairs) for c in self.on_trial}
+        return {text: fault for text, fault in found.items() if fault}
+
+    def _with_check(self, criterion: DraftCriterion) -> DraftCriterion:
+        """Hand a rule to code if code and judge agree on every response: a check can be written backwards."""
+        check = criterion.proposed_check
+        if check is None or criterion.check is not None:
+            return criterion
+        row = self.table.row(criterion)
+        agreed = all(checks.holds(check, self._texts[key]) == (credit == 1) for key, credit in row.items())
+        return criterion.model_copy(update={"check": check}) if agreed and len(row) >= 2 else criterion

@@ -1,0 +1,37 @@
+"""The table of verdicts: criteria against responses and junk."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from rubricmill.judging.grading import EXTENT
+from rubricmill.records import Criterion
+
+JUNK = "junk:"
+PADDED = "padded:"
+
+
+@dataclass
+class VerdictTable:
+    responses: Sequence[str]
+    """Keys. The table also has a column for each kind of junk, whose name starts with `JUNK`."""
+    junk: Sequence[str]
+    looks: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+    """For a criterion's text and a column, the verdict of each time that it was graded."""
+
+    def add(self, column: str, criteria: Iterable[Criterion], verdicts: Iterable[str]) -> None:
+        for criterion, verdict in zip(criteria, verdicts, strict=True):
+            self.looks[criterion.text, column].append(verdict)
+
+    def verdicts(self, criterion: Criterion, column: str) -> list[str]:
+        return self.looks[criterion.text, column]
+
+    def credits(self, criterion: Criterion, column: str) -> list[float]:
+        """For each look that decided it, how far the response did well: 1 is a pitfall avoided."""
+        extents = [EXTENT[verdict] for verdict in self.verdicts(criterion, column) if verdict in EXTENT]
+        return [1 - extent for extent in extents] if criterion.kind == "pitfall" else extents
+
+    def row(self, criterion: Criterion) -> dict[str, float]:
+        """The mean credit of each response on which the judge could decide."""
+        return {key: fmean(credits) for key in self.responses if (credits := self.credits(criterion, key))}

@@ -1,0 +1,137 @@
+"""The one writer: it drafts a rubric from whatever it is shown, and revises it when a test fails."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rubricmill import checks
+from rubricmill.judging.comparison import shortened
+from rubricmill.judging.grading import Grader
+from rubricmill.recipe.rubrics import Rubrics
+from rubricmill.records import Check, RoutedPrompt
+from rubricmill.rubrics.examples import Examples
+from rubricmill.rubrics.records import DraftCriterion, DroppedCriterion
+from rubricmill.rubrics.replies import draft_shape, revision_shape
+from rubricmill.rubrics.weights import TIER_WEIGHTS
+from rubricmill.rubrics.wording import flaw_of
+
+DRAFT_TEMPLATE = "write_rubric"
+REVISION_TEMPLATE = "revise_rubric"
+PLAIN_TASK = (
+    "Carries out the task in the last message itself, rather than restating, promising or dodging it."
+)
+
+
+@dataclass(frozen=True)
+class Note:
+    """One more input to the writer: some material, and what to do with it."""
+
+    label: str
+    instruction: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Revision:
+    added: list[DraftCriterion]
+    removed: list[str]
+    """The texts of criteria that go with nothing in their place."""
+
+
+def notes_for(settings: Rubrics) -> list[Note]:
+    """What the writer is shown besides the prompt and its responses."""
+    if settings.guidance is None:
+        return []
+    instruction = "The owner of the dataset gives this guidance, which you do follow:"
+    return [Note("guidance", instruction, settings.guidance)]
+
+
+class Writer:
+    def __init__(self, prompt: RoutedPrompt, grader: Grader, settings: Rubrics) -> None:
+        self.prompt = prompt
+        self.grader = grader
+        self.settings = settings
+        self.notes = notes_for(settings)
+        self.brief = grader.models.embedded("writer")
+
+    async def draft(self, examples: Examples) -> list[DraftCriterion]:
+        """The task's criterion first, then the others. Those with a `flaw` are there only as evidence."""
+        most = self.settings.max_criteria - 1
+        request = self._request(DRAFT_TEMPLATE, examples, most=most, checks=checks.catalogue())
+        reply = await self.grader.models.ask_json("writer", request, draft_shape(most, brief=self.brief))
+        written = reply.model_dump()
+        task = self._criterion(
+            {"text": written["task"], "kind": "principle", "tier": "essential"}, "task", []
+        )
+        text = PLAIN_TASK if task.flaw or not task.text else task.text
+        task = task.model_copy(update={"text": text, "kind": "hard_rule", "fixed": True, "flaw": None})
+        criteria = [task]
+        for entry in written["criteria"]:
+            criteria.append(self._criterion(entry, "contrast" if examples.pairs else "prompt", criteria))
+        return criteria
+
+    async def revise(
+        self,
+        criteria: Sequence[DraftCriterion],
+        examples: Examples,
+        verdicts: Mapping[str, Sequence[str]],
+        dropped: Sequence[DroppedCriterion],
+        problems: Sequence[str],
+        origin: str,
+    ) -> Revision:
+        """`verdicts` has, for each criterion's text, its verdict on each of the examples."""
+        most = max(2, self.settings.max_criteria * 3 // 2 - len(criteria))
+        shown = [criterion.model_dump() | {"verdicts": verdicts[criterion.text]} for criterion in criteria]
+        request = self._request(
+            REVISION_TEMPLATE, examples, most=most, criteria=shown, dropped=dropped, problems=problems
+        )
+        reply = await self.grader.models.ask_json("writer", request, revision_shape(most, brief=self.brief))
+        written = reply.model_dump()
+        changeable = {number: c.text for number, c in enumerate(criteria, start=1) if not c.fixed}
+        added: list[DraftCriterion] = []
+        for entry in written["add"]:
+            criterion = self._criterion(entry, origin, [*criteria, *added])
+            added.append(criterion.model_copy(update={"replaces": changeable.get(entry["replaces"])}))
+        replaced = {criterion.replaces for criterion in added}
+        removed = [text for number, text in changeable.items() if number in written["remove"]]
+        return Revision(added, [text for text in removed if text not in replaced])
+
+    def _request(self, template: str, examples: Examples, **values: object) -> str:
+        number = {response.key: index for index, response in enumerate(examples.responses, start=1)}
+        return self.grader.templates.render(
+            template,
+            conversation=self.prompt.rendered,
+            responses=shortened([response.text for response in examples.responses]),
+            preferences=[(number[pair.better], number[pair.worse]) for pair in examples.pairs],
+            notes=self.notes,
+            brief=self.brief,
+            **values,
+        )
+
+    def _criterion(
+        self, entry: dict[str, Any], origin: str, earlier: Sequence[DraftCriterion]
+    ) -> DraftCriterion:
+        is_rule = entry["kind"] == "hard_rule"
+        criterion = DraftCriterion(
+            id=self.prompt.id,
+            text=" ".join(entry["text"].split()),
+            kind=entry["kind"],
+            tier=entry["tier"],
+            weight=TIER_WEIGHTS[entry["tier"]],
+            origin=origin,
+            quote=entry.get("quote") if is_rule else None,
+            proposed_check=self._usable(entry.get("check")) if is_rule else None,
+        )
+        flaw = flaw_of(criterion, self.prompt.rendered, [other.text for other in earlier if not other.flaw])
+        return criterion.model_copy(update={"flaw": flaw})
+
+    def _usable(self, written: dict[str, str] | None) -> Check | None:
+        """A check that does not exist, or whose arguments do not fit, leaves its rule to the judge."""
+        if written is None:
+            return None
+        check = Check.model_validate(written)
+        try:
+            checks.validate(check)
+        except ValueError:
+            return None
+        return check

@@ -16,8 +16,7 @@ from rubricmill.records import Prompt, Record
 from rubricmill.runner.context import Context
 from rubricmill.runner.stage import Part, SourceStage, Summary, Unit
 from rubricmill.schema import frame_of, records_of
-from rubricmill.sources import Origin, Reader, Skipped, origins
-from rubricmill.sources.shapes.layout import Draft
+from rubricmill.sources import Origin, Reader, origins
 
 _READING_VERSION = 1
 _MOST_WARNINGS = 10
@@ -58,7 +57,7 @@ class RawPrompts(SourceStage):
         return RowFilters(self.recipe)
 
     def fingerprint(self) -> object:
-        return [_READING_VERSION, self._filters.fingerprint()]
+        return _READING_VERSION
 
     def validate(self) -> None:
         self._filters.validate()
@@ -86,7 +85,7 @@ class RawPrompts(SourceStage):
                         limit,
                         origin.alone,
                     ]
-                    settings = settings and [settings, self._filters.system_of(source)]
+                    settings = settings and [settings, self._filters.fingerprint(source)]
                     units.append(Unit(origin.label, settings, _Reading(source, origin, limit)))
         return units
 
@@ -105,7 +104,8 @@ class RawPrompts(SourceStage):
         source, origin = unit.handle.source, unit.handle.origin
         version = origin.version()
         reader = Reader(origin, unit.handle.limit)
-        drafts = self._let_in(reader, source)
+        drafts = self._filters.applied(reader.drafts(), source)
+        # A preview's few records are a sample already.
         if source.sample and self.context.limit is None:
             drafts = sampled(drafts, self._share(source), self.recipe.seed)
         prompts = unreadable = 0
@@ -126,15 +126,13 @@ class RawPrompts(SourceStage):
         )
         yield Part({"source_files": frame_of(SourceFile, [file])})
 
-    def _let_in(self, reader: Reader, source: Source) -> Iterator[Draft | Skipped]:
-        return self._filters.applied(reader.drafts(), source)
-
     def _share(self, source: Source) -> float:
         if source.sample is None or source.sample < 1:
             return source.sample or 1.0
         if source.name not in self._shares:
             drafts = chain.from_iterable(
-                self._let_in(Reader(origin), source) for origin in origins(source, self.recipe)
+                self._filters.applied(Reader(origin).drafts(), source)
+                for origin in origins(source, self.recipe)
             )
             self._shares[source.name] = share_for(int(source.sample), drafts, self.recipe.seed)
         return self._shares[source.name]
@@ -142,7 +140,7 @@ class RawPrompts(SourceStage):
     def summarize(self) -> Summary:
         files = list(records_of(SourceFile, self.context.table("source_files").scan().collect()))
         warnings = [f"{file.file}: {note}." for file in files for note in file.notes] + [
-            f"{file.file}: {file.unreadable:,} of {file.records:,} records are unreadable; the ledger has their lines."
+            f"{file.file}: {file.unreadable:,} of {file.records:,} records are unreadable; see the ledger."
             for file in files
             if file.unreadable
         ]

@@ -3,6 +3,7 @@
 import difflib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -35,7 +36,9 @@ class Skipped:
 class Reader:
     """Reads an origin once. It stops with an InputError where the origin as a whole cannot be right."""
 
-    def __init__(self, origin: Origin, limit: int | None = None) -> None:
+    def __init__(self, origin: Origin, limit: int | None = None, *, lenient: bool = False) -> None:
+        """`lenient` keeps a prompt whose answer, label or image cannot be used, as a benchmark must."""
+        self._lenient = lenient
         self.origin = origin
         self.limit = limit
         self.records = 0
@@ -84,7 +87,8 @@ class Reader:
             self.columns.update(dict.fromkeys(keys if len(self.columns) < 200 else ()))
             origin = self.origin
             layout = Layout(record, origin.location, self._written, self._survey, origin.note, origin.label)
-            self._steps[keys] = steps_for(layout)
+            steps = steps_for(layout)
+            self._steps[keys] = steps[:1] + list(map(_optional, steps[1:])) if self._lenient else steps
             self.roles = self.roles | layout.roles | self.roles
         if not self._steps[keys]:
             raise _NoPrompt("unreadable", f"no prompt among its columns: {_listed(keys)}")
@@ -110,9 +114,9 @@ class Reader:
         if failed <= self.records / 2 or (not self.origin.alone and failed == self._unreadable["Drop"] == 1):
             return
         if self._unreadable[_NoPrompt.__name__] > failed / 2:
-            raise InputError(
+            raise NoPromptColumn(
                 f"{label} has no prompt column. Its columns are: {_listed(self.columns)}. "
-                "Name it with `columns: {prompt: NAME}`; in a file without a header, give its position, from 0."
+                "Name it with `columns: {prompt: NAME}`, or, without a header, by its position from 0."
             )
         found = f" Its columns are: {_listed(self.columns)}." if self.columns else ""
         raise InputError(
@@ -128,8 +132,20 @@ class Reader:
         )
 
 
+class NoPromptColumn(InputError):
+    pass
+
+
 class _NoPrompt(Drop):
     pass
+
+
+def _optional(step: Step) -> Step:
+    def tolerant(record: Fields, draft: Draft) -> None:
+        with suppress(Drop, InputError):
+            step(record, draft)
+
+    return tolerant
 
 
 def _listed(columns: tuple[str, ...] | dict[str, None]) -> str:
@@ -141,6 +157,6 @@ def prompt_of(draft: Draft, source: str, file: str) -> Prompt:
     return Prompt.model_validate(draft | {"source": source, "file": file, "messages": messages})
 
 
-def read_prompts(origin: Origin, source_name: str) -> Iterator[Prompt | Skipped]:
-    for draft in Reader(origin).drafts():
+def read_prompts(origin: Origin, source_name: str, *, lenient: bool = False) -> Iterator[Prompt | Skipped]:
+    for draft in Reader(origin, lenient=lenient).drafts():
         yield draft if isinstance(draft, Skipped) else prompt_of(draft, source_name, origin.label)

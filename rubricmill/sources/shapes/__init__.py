@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rubricmill.errors import Drop
 from rubricmill.sources import names
 from rubricmill.sources.lookup import member
 from rubricmill.sources.shapes.answers import answer_step
@@ -46,6 +47,17 @@ def _passages_step(layout: Layout) -> Step | None:
     return step
 
 
+def _media_step(layout: Layout) -> Step | None:
+    keys = layout.take("media", names.MEDIA)
+
+    def step(record: Fields, draft: Draft) -> None:
+        for key in keys:
+            if not is_blank(record[key]):
+                raise Drop("missing_attachment", f"the row has `{key}`, and shards hold only text")
+
+    return step if keys else None
+
+
 # In order: each may use what those before it found, and passes over the columns that they took.
 _FINDERS: tuple[Callable[[Layout], Step | None], ...] = (
     pair_step,
@@ -59,6 +71,7 @@ _FINDERS: tuple[Callable[[Layout], Step | None], ...] = (
     _passages_step,
     _domain_step,
     shard_step,
+    _media_step,
 )
 
 

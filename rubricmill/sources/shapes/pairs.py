@@ -31,13 +31,14 @@ def pair_step(layout: Layout) -> Step | None:
     if layout.setting("chosen") is not None or any(map(layout.has, names.CHOSEN)):
         return _chosen_and_rejected(layout)
     written = layout.setting("responses")
-    group = layout.numbered(names.PAIR_STEMS) if written is None else []
-    if len(group) != 2 and (written in (None, False) or layout.setting("label") in (None, False)):
-        if not (isinstance(written, list) and len(written) == 2):
-            return None
-    group = group or [names.plain(str(column)) for column in (written if isinstance(written, list) else [])]
+    if written is None:
+        group = layout.numbered(names.PAIR_STEMS)
+    else:
+        group = [names.plain(str(column)) for column in (written if isinstance(written, list) else [])]
+    if len(group) != 2 and layout.setting("label") is None:
+        return None
     verdict = _verdict(layout, group)
-    get = layout.many("responses", group=group) if verdict else None
+    get = layout.many("responses", names.RESPONSES, group) if verdict else None
     if verdict is None or get is None:
         return None
     ratings = layout.many("ratings", group=layout.numbered(("score", "rating")))
@@ -156,6 +157,7 @@ def _first_number(layout: Layout, get: Getter, group: list[str]) -> int:
     if named_by_number and 0 not in labels:
         return 1
     raise InputError(
-        f"{layout.label}: the labels in `{layout.roles['label']}` never reach 2, so 1 could mean either response. "
-        "Set `count_from: 0` if 0 is the first and 1 the second, or `count_from: 1` if 1 is the first and 0 a tie."
+        f"{layout.label}: the labels in `{layout.roles['label']}` never reach 2, so 1 could mean either "
+        "response. Set `count_from: 0` if 0 is the first and 1 the second, or `count_from: 1` if 1 is the "
+        "first and 0 a tie."
     )

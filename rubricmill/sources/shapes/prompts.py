@@ -23,7 +23,6 @@ def prompt_step(layout: Layout) -> Step | None:
             return None
         get = _nothing
     before = _earlier_turns(layout)
-    media = layout.take("media", names.MEDIA)
 
     def step(record: Fields, draft: Draft) -> None:
         value = get(record)
@@ -38,9 +37,6 @@ def prompt_step(layout: Layout) -> Step | None:
         if before:
             turns = [turn for turn in before(record) if turn[0] != "system" or turn not in turns] + turns
         draft["messages"] = turns
-        for key in media:
-            if not is_blank(record[key]):
-                raise Drop("missing_attachment", f"the row has `{key}`, and shards hold only text")
 
     return step
 

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from rubricmill.errors import Drop
+from rubricmill.records import Check
 from rubricmill.sources import names
 from rubricmill.sources.lookup import member
 from rubricmill.sources.shapes.layout import Draft, Layout, Step
@@ -45,12 +46,26 @@ def checks_step(layout: Layout) -> Step | None:
     ids = layout.one("checks", ["instruction_id_list"])
     if ids is None:
         return None
-    arguments = layout.one("checks", ["kwargs"]) or (lambda record: None)
+    arguments = layout.one("checks", ["kwargs"])
 
     def step(record: Fields, draft: Draft) -> None:
-        draft["checks"] = _checks(ids(record), arguments(record))
+        checks = _checks(ids(record), arguments(record) if arguments else None)
+        if arguments or all(map(_is_complete, checks)):
+            draft["checks"] = checks
+        else:
+            layout.note("it has no `kwargs`, so rows whose instructions need arguments have no checks")
 
     return step
+
+
+def _is_complete(check: dict[str, str]) -> bool:
+    from rubricmill.checks import validate
+
+    try:
+        validate(Check.model_validate(check))
+    except ValueError:
+        return False
+    return True
 
 
 def _is_tests(value: Any) -> bool:
@@ -80,9 +95,9 @@ def _code_tests(value: Any, preamble: str = "", entry_point: str | None = None) 
             asserts += [_call_assert(function, *pair) for pair in pairs]
         else:
             cases += [{"input": _lines(given), "output": _lines(expected)} for given, expected in pairs]
-    if entry_point and asserts and re.search(r"^def check\(", asserts[-1], re.MULTILINE):
-        if not re.search(r"^check\(", asserts[-1], re.MULTILINE):
-            asserts[-1] += f"\n\ncheck({entry_point})\n"
+    # HumanEval's tests define `check` and leave the call to their runner.
+    if entry_point and asserts and "\ndef check(" in f"\n{asserts[-1]}" and "\ncheck(" not in asserts[-1]:
+        asserts[-1] += f"\n\ncheck({entry_point})\n"
     return {"preamble": preamble, "asserts": asserts, "entry_point": entry_point, "cases": cases}
 
 

@@ -66,7 +66,16 @@ def _row(context: Context, chosen: dict[str, Any], known: dict[str, list[dict[st
     (routed,) = known["routed_prompts"]
     prompt = RoutedPrompt.model_validate(routed)
     criteria = [Criterion.model_validate(criterion) for criterion in known["rubrics"]]
-    spec = make_spec(prompt, criteria, context.recipe.reward, context.models, context.templates)
+    recipe = context.recipe
+    spec = make_spec(
+        prompt,
+        criteria,
+        recipe.reward,
+        context.models,
+        context.templates,
+        dataset=recipe.name,
+        variant=chosen["variant"],
+    )
     spec_json = spec.to_json()
     if chosen["variant"]:
         (measured,) = (hint for hint in known["hints"] if hint["variant"] == chosen["variant"])
@@ -80,7 +89,7 @@ def _row(context: Context, chosen: dict[str, Any], known: dict[str, list[dict[st
         "data_source": prompt.source,
         "ability": prompt.domain or "general",
         "reward_model": {
-            "style": "model" if any(criterion.check is None for criterion in spec.criteria) else "rule",
+            "style": "model" if spec.judge else "rule",
             "ground_truth": prompt.answer or "",
         },
         "extra_info": {

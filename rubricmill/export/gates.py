@@ -32,6 +32,12 @@ class Gate(Record):
     name: str
     passed: bool
     detail: str
+    checked: bool = True
+    """False where there was nothing to check, which does not stop a build."""
+
+
+def unchecked(name: str, why: str) -> Gate:
+    return Gate(name=name, passed=True, detail=f"Nothing was checked: {why}.", checked=False)
 
 
 def _some(values: pl.Series) -> str:
@@ -92,9 +98,7 @@ def _read_strictly(folder: Path, shard: ShardFile) -> None:
 def no_leaks(context: Context, folder: Path, shards: Sequence[ShardFile]) -> Gate:
     """The prompts as they ship, so what a system prompt or a hint adds is checked too."""
     if not context.recipe.benchmarks:
-        return Gate(
-            name="no_leaks", passed=True, detail="Nothing was checked: the recipe lists no benchmark."
-        )
+        return unchecked("no_leaks", "the recipe lists no benchmark")
     from rubricmill.leaks import LeakFinder
 
     finder, found = LeakFinder.of(context), []
@@ -138,14 +142,17 @@ def junk_scores_low(rows: pl.DataFrame, limit: float) -> Gate:
     """A flagged row says itself that its rubric failed; the gate is on rows that claim to be sound."""
     tested = rows.filter(pl.col("junk_score").is_not_null(), variant="")
     scores = tested.filter(pl.col("failed").list.len() == 0)["junk_score"]
-    mean = float(scores.sum()) / max(len(scores), 1)
-    detail = "No unflagged rubric ships with a junk test."
-    if len(scores):
-        detail = (
-            f"The best junk earns {mean:.2f} on average under {len(scores):,} rubrics; "
-            f"`gates.max_junk_score` is {limit:g}."
+    flagged = tested.height - len(scores)
+    if scores.is_empty():
+        return unchecked(
+            "junk_scores_low", "every rubric ships flagged" if flagged else "no row has a rubric"
         )
-    if flagged := tested.height - len(scores):
+    mean = float(scores.sum()) / len(scores)
+    detail = (
+        f"The best junk earns {mean:.2f} on average under {len(scores):,} rubrics; "
+        f"`gates.max_junk_score` is {limit:g}."
+    )
+    if flagged:
         detail += f" {flagged:,} flagged rows are not counted."
     mend = " Use a stronger judge." if mean > limit else ""
     return Gate(name="junk_scores_low", passed=mean <= limit, detail=detail + mend)
@@ -153,7 +160,7 @@ def junk_scores_low(rows: pl.DataFrame, limit: float) -> Gate:
 
 def row_count_holds(rows: int, before: int | None, ratio: float) -> Gate:
     if before is None:
-        return Gate(name="row_count_holds", passed=True, detail=f"{rows:,} rows, and no earlier dataset.")
+        return unchecked("row_count_holds", "there is no earlier dataset to compare with")
     passed = rows >= ratio * before
     detail = f"{rows:,} rows, and the last dataset has {before:,}; `gates.min_rows_ratio` is {ratio:g}."
     mend = " If you meant to shrink it, set that to 0 for one build."

@@ -85,6 +85,8 @@ class Shards(WholeStage):
             # A source can change and give the same rows, which the tables' versions do not show.
             and manifest.sources == provenance.sources_of(self.context)
             and manifest.benchmarks == provenance.benchmarks_of(self.context)
+            # Deleting the kept splits is how a user asks for new ones.
+            and self.context.decisions.frame("splits") is not None
             and folder.damage(self._dataset) is None
         )
 
@@ -226,9 +228,7 @@ class Shards(WholeStage):
         }
         why = "rows are pending" if outcome.state == "waiting" else "there are no shards to check"
         facts["gates"] = {
-            name: ran[name].model_dump(exclude={"name"})
-            if name in ran
-            else {"passed": True, "detail": f"Not run: {why}."}
+            name: ran.get(name, gates.unchecked(name, why)).model_dump(exclude={"name"})
             for name in gates.GATES
         }
         failed = [f"  {gate.name}: {gate.detail}" for gate in ran.values() if not gate.passed]

@@ -9,10 +9,10 @@ from rubricmill.recipe import Recipe
 from rubricmill.recipe.export import Publish
 
 
-def check_access(recipe: Recipe) -> None:
-    """Raise for a missing token, a repository that it cannot write, or one that is too public."""
-    settings = allowed_settings(recipe)
-    checked_visibility(Hub(settings))
+def check_access(recipe: Recipe) -> str:
+    """Say what the token may do. Raise if there is none, or the repository is not writable or too public."""
+    hub = Hub(allowed_settings(recipe))
+    return f"The token may {'create' if checked_visibility(hub) is None else 'write to'} {hub.url}."
 
 
 def allowed_settings(recipe: Recipe, built_from: Iterable[dict[str, Any]] = ()) -> Publish:

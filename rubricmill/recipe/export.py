@@ -24,7 +24,7 @@ class Gates(Section):
     max_model_errors: float = Field(default=0.1, ge=0, le=1)
     """The largest share of prompts that failed model calls may cost, of those that reached a model.
     Two prompts are always let through, unless this is 0."""
-    max_junk_score: float = Field(default=0.25, ge=0, le=1)
+    max_junk_score: float = Field(default=0.2, ge=0, le=1)
     """The highest mean, over the rubrics that ship unflagged, of the best score that junk got."""
     min_rows_ratio: float = Field(default=0.5, ge=0, le=1)
     """The fewest rows, as a share of the last good dataset's. 0 lets any smaller dataset through."""

@@ -1,0 +1,76 @@
+"""What the report leads with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rubricmill.report.wording import REASONS, STAGES
+from rubricmill.runner.ledger import FunnelStep
+from rubricmill.runner.tables import StageIndex
+
+_SECTIONS = {
+    "benchmark_index": "leaks",
+    "clean_prompts": "leaks",
+    "draft_rubrics": "rubrics",
+    "rubrics": "rubrics",
+    "difficulty": "difficulty",
+}
+# The recipe asked for these, so however many they are, they are no surprise.
+_INTENDED = ("filtered", "not_sampled", "not_selected", "mastered")
+_LARGE_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Notice:
+    level: Literal["failed", "pending", "warning"]
+    text: str
+    section: str | None
+
+
+def notices(indexes: Sequence[StageIndex], steps: Sequence[FunnelStep]) -> list[Notice]:
+    """Failures, then what is unfinished, then what may be wrong."""
+    found = [
+        Notice("failed", index.failure, "gates" if index.stage == "shards" else _SECTIONS.get(index.stage))
+        for index in indexes
+        if index.failure
+    ]
+    pending: dict[str, int] = {}
+    for step in steps:
+        for reason, count in step.pending.items():
+            pending[reason] = pending.get(reason, 0) + count
+    found += [
+        Notice("pending", f"{count:,} records are pending. {REASONS.get(reason, reason)}", "funnel")
+        for reason, count in pending.items()
+    ]
+    if errors := sum(step.dropped.get("model_error", 0) for step in steps):
+        text = f"Failed model calls cost {errors:,} prompts. The next build tries them again."
+        found.append(Notice("warning", text, "funnel"))
+    found += [
+        Notice("warning", warning, _SECTIONS.get(index.stage))
+        for index in indexes
+        for warning in index.warnings[:20]
+    ]
+    found += [
+        Notice(
+            "warning",
+            f"{STAGES[step.stage]}: {count:,} of {step.rows_in:,} records ({count / step.rows_in:.0%}) "
+            f"were dropped as {reason}. {REASONS.get(reason, '')}",
+            "funnel",
+        )
+        for step in steps
+        for reason, count in step.dropped.items()
+        if count > max(_LARGE_SHARE * step.rows_in, 2) and reason not in _INTENDED
+    ]
+    return list({notice.text: notice for notice in found}.values())
+
+
+def headline(indexes: Sequence[StageIndex], steps: Sequence[FunnelStep]) -> tuple[str, str]:
+    """The build's state, and a few words for it."""
+    shards = next((index for index in indexes if index.stage == "shards"), None)
+    if any(index.failure for index in indexes):
+        return "failed", "Failed"
+    if any(step.pending for step in steps):
+        return "pending", "Stopped with work pending"
+    if shards and shards.facts.get("exported"):
+        return "passed", "Every gate passed"
+    return "pending", f"Built as far as {steps[-1].stage}" if steps else "Nothing is built yet"

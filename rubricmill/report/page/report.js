@@ -1,0 +1,70 @@
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
+
+function drawCharts() {
+  const figures = JSON.parse(document.getElementById("charts").textContent);
+  const axis = { automargin: true, fixedrange: true, zeroline: false, gridcolor: colour("--line") };
+  for (const element of document.querySelectorAll("[data-chart]")) {
+    const { data, layout } = figures[element.dataset.chart];
+    const styled = {
+      ...layout,
+      barmode: "stack",
+      bargap: 0.25,
+      font: { family: getComputedStyle(document.body).fontFamily, size: 13, color: colour("--text") },
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+      margin: { l: 8, r: 8, t: 28, b: 8 },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      uniformtext: { mode: "hide", minsize: 12 },
+      xaxis: { ...axis, ...layout.xaxis },
+      yaxis: { ...axis, ...layout.yaxis },
+    };
+    Plotly.newPlot(element, data, styled, { displayModeBar: false, responsive: true });
+  }
+}
+
+function enableSearch() {
+  const search = document.getElementById("search");
+  if (!search) return;
+  const fate = document.getElementById("fate");
+  const more = document.getElementById("more");
+  const rows = [...document.querySelectorAll(".row")].map((row) => [row, row.textContent.toLowerCase()]);
+  const page = 20;
+  let limit = page;
+
+  function filter() {
+    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    let found = 0;
+    for (const [row, text] of rows) {
+      const hasFate = !fate.value || row.dataset.fate === fate.value;
+      const matches = hasFate && words.every((word) => text.includes(word));
+      found += matches;
+      row.hidden = !matches || found > limit;
+    }
+    document.getElementById("found").textContent = `${found} of ${rows.length} sampled rows`;
+    more.hidden = found <= limit;
+  }
+
+  function restart() {
+    limit = page;
+    filter();
+  }
+
+  search.addEventListener("input", restart);
+  fate.addEventListener("change", restart);
+  more.addEventListener("click", () => {
+    limit += 2 * page;
+    filter();
+  });
+  for (const link of document.querySelectorAll("a[data-fate]")) {
+    link.addEventListener("click", () => {
+      search.value = "";
+      fate.value = link.dataset.fate;
+      restart();
+    });
+  }
+  filter();
+}
+
+enableSearch();
+drawCharts();
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);

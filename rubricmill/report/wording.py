@@ -1,0 +1,71 @@
+"""Plain words for the names in the tables."""
+
+STAGES = {
+    "raw_prompts": "Read",
+    "unique_prompts": "Deduplicated",
+    "benchmark_index": "Benchmarks",
+    "clean_prompts": "Decontaminated",
+    "routed_prompts": "Routed",
+    "responses": "Responses",
+    "draft_rubrics": "Rubrics drafted",
+    "rubrics": "Rubrics tested",
+    "difficulty": "Difficulty",
+    "shards": "Selected",
+}
+
+REASONS = {
+    "unreadable": "The record could not be parsed.",
+    "empty": "It holds no prompt.",
+    "too_long": "It is over the length limit.",
+    "too_short": "It is under the length limit.",
+    "filtered": "The source's row filter left it out.",
+    "not_sampled": "It is not in the source's sample.",
+    "language": "It is in another language.",
+    "missing_attachment": "It depends on an image or a file that is not there.",
+    "tool_use": "The conversation calls tools.",
+    "secret": "It holds a key or a password.",
+    "personal_data": "It holds an email address or a phone number.",
+    "duplicate": "A copy of another prompt, which inherited its responses.",
+    "answer_conflict": "Equal prompts came with different answers.",
+    "joins_splits": "It would tie a training family to a validation family.",
+    "contaminated": "It copies or restates a benchmark item.",
+    "benchmark_twin": "A benchmark item with other numbers.",
+    "no_contrast": "No response was clearly better than another, so no rubric could be written.",
+    "rubric_inconsistent": "Its rubric did not rank the better responses first.",
+    "rubric_gameable": "Junk scored too well under its rubric.",
+    "too_easy": "The policy nearly always passes. It stays in the reserve.",
+    "too_hard": "The policy nearly always fails. It stays in the reserve.",
+    "not_selected": "The curriculum was filled with other prompts.",
+    "mastered": "The training logs show that the policy has learned it.",
+    "model_error": "A model call failed. The next build tries it again.",
+    "budget": "The budget ran out first. The next build goes on from here.",
+    "quota": "The provider's quota ran out. Add credit and build again.",
+    "batch": "It waits for a batch. Build again once that is answered.",
+}
+
+EVIDENCE = {
+    "held_out_labels": "Certified on responses that it never saw, against your labels.",
+    "held_out_judge": "Certified on responses that it never saw, against the judge's preference.",
+    "retested": "Rewritten after a failure, then passed on the same held-out responses.",
+    "seen_only": "Tested only on the responses that it was written from.",
+    "unconfirmed": "Written from a contrast that the judge did not confirm.",
+}
+
+VERDICTS = {
+    "met": ("●", "met"),
+    "partly": ("◐", "partly met"),
+    "not_met": ("○", "not met"),
+    "undecidable": ("?", "undecidable"),
+}
+
+TRIAL = {
+    "verdict_accuracy": ("Right verdicts on clear criteria", "100%"),
+    "pair_accuracy": ("Preferred the clearly better response", "100%"),
+    "accuracy_on_labels": ("Agreed with your labels", "100%"),
+    "order_bias": ("Order bias: accuracy with the better response first, less that with it second", "0"),
+    "length_bias": (
+        "Length bias: accuracy where the better response is longer, less that where it is not",
+        "0",
+    ),
+    "junk_accepted": ("Junk that it rewarded", "0%"),
+}

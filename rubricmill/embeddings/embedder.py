@@ -1,9 +1,12 @@
 """Texts as unit vectors: from the cache where it has them, else from the model."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
@@ -12,6 +15,9 @@ from numpy.typing import NDArray
 from rubricmill.embeddings.cache import VectorCache
 from rubricmill.embeddings.model import encode, load
 from rubricmill.hashing import digest
+
+if TYPE_CHECKING:
+    from rubricmill.runner.context import Context
 
 PRESETS = {
     "english": "sentence-transformers/all-MiniLM-L6-v2",
@@ -29,6 +35,14 @@ class Embedder:
     def __init__(self, model: str, cache: Path | None = None) -> None:
         self.model = PRESETS.get(model, model)
         self._cache_folder = cache
+
+    @staticmethod
+    def of(context: Context) -> Embedder:
+        """The recipe's model, with the build's cache."""
+        model = context.recipe.decontaminate.embedding_model
+        folder = context.recipe.path(model)
+        is_folder = model not in PRESETS and folder.is_dir()
+        return Embedder(str(folder) if is_folder else model, context.workspace.cache)
 
     @cached_property
     def identity(self) -> object:

@@ -1,0 +1,69 @@
+"""Indexes, each with the leaks and the clean rows that are matched against it."""
+
+import random
+from dataclasses import dataclass, field, replace
+
+from bench import decontamination_data as data
+from bench.decontamination_data import Case, Item
+
+
+@dataclass
+class Trial:
+    name: str
+    items: list[Item]
+    clean: list[Case]
+    leaks: list[Case] = field(default_factory=list)
+
+
+def standard() -> Trial:
+    benchmarks = data.benchmarks()
+    rephrased = data.rephrasings(benchmarks)
+    items = [item for rows in benchmarks.values() for item in rows]
+    return Trial("standard", items, data.clean_rows(), rephrased + data.dressed(rephrased))
+
+
+def _split(name: str, rows: list[Case], beside: list[Item]) -> Trial:
+    """Every second row becomes an item."""
+    moved = [Item(case.group, number, case.text) for number, case in enumerate(rows[::2])]
+    return Trial(name, beside + moved, rows[1::2])
+
+
+def large(base: Trial) -> Trial:
+    training = [case for case in base.clean if case.group.endswith("train")]
+    trial = _split("large index", training, base.items)
+    others = [case for case in base.clean if not case.group.endswith("train")]
+    trial.items += [Item(case.group, number, case.text) for number, case in enumerate(others[::8])]
+    trial.clean += [case for number, case in enumerate(others) if number % 8]
+    return trial
+
+
+def translated(base: Trial) -> Trial:
+    return Trial("translations", base.items, base.clean[::12], data.translations(data.benchmarks()))
+
+
+def unusual(base: Trial) -> list[Trial]:
+    """Indexes unlike the standard one, against which a rule must hold too."""
+    choice = random.Random(2)
+    trials = []
+    for part, size in enumerate((20, 60, 200)):
+        items = choice.sample(base.items, size)
+        leaks = [case for case in base.leaks if case.item in items]
+        trials.append(Trial(f"{size} items", items, base.clean[part::3], leaks))
+
+    items = [item for item in base.items if item.benchmark == "gsm8k"][:200]
+    wrapped = {item: replace(item, question=data.templated(item.question)) for item in items}
+    clean = [Case(case.group, data.templated(case.text)) for case in base.clean[:400]]
+    leaks = [
+        Case(case.group, data.templated(case.text), wrapped[case.item])
+        for case in base.leaks
+        if case.item in wrapped and case.group == "rephrased GSM8K"
+    ]
+    trials.append(Trial("one instruction before all", list(wrapped.values()), clean, leaks))
+
+    instructions = [case for case in base.clean if case.group == "instructions"]
+    trials.append(_split("instructions", instructions, []))
+    trials.append(_split("long texts", [Case("long", text) for text in data.long_texts()], []))
+    for language in ("zh", "ru"):
+        rows = [case for case in data.translations(data.benchmarks()) if case.group.endswith(language)]
+        trials.append(_split(f"MGSM {language}", [replace(case, item=None) for case in rows], []))
+    return trials

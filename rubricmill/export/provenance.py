@@ -24,7 +24,7 @@ _MODEL_SETTINGS = {
 }
 _SOURCE_FACTS = ("hub", "config", "split", "commit", "files", "rows", "items", "origins")
 _OUTSIDE = re.compile(r"(?:/[^/\n]+/|~\w*/|\.\./|[A-Za-z]:[\\/]|\w+://)[^\n]*")
-_SECRET = re.compile(r"(?i)api.?key|secret|password|authorization|(?<![a-z])token$")
+_SECRET = re.compile(r"(?i)api.?key|secret$|password|authorization|(?<![a-z])token$")
 _PROSE = ("system", "answer_format")
 
 

@@ -22,8 +22,9 @@ class Tables:
         """No rows unless every table named in `needs` is there."""
         if not self.has(*needs.split()):
             return []
-        rows: Rows = self.database.execute(sql, parameters).to_arrow_table().to_pylist()
-        return rows
+        result = self.database.execute(sql, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 def reasons(tables: Tables) -> Rows:
@@ -49,13 +50,13 @@ def leaks(tables: Tables) -> Rows:
     return tables.query(
         "leaks unique_prompts",
         """WITH some_leaks AS (
-            SELECT *, row_number() OVER (PARTITION BY benchmark, verdict, rule ORDER BY score, id) AS turn
-            FROM leaks ORDER BY verdict = 'cleared', turn, score, id LIMIT ?)
+            SELECT *, row_number() OVER (PARTITION BY benchmark, verdict, rule ORDER BY score, id) AS nth
+            FROM leaks ORDER BY verdict = 'cleared', nth, score, id LIMIT ?)
         SELECT id, verdict, rule, benchmark, item, score, source, file, source_row,
             left(item_text, 1500) AS item_text,
-            left(array_to_string([turn.content FOR turn IN messages], chr(10) || chr(10)), 20000) AS prompt
+            left(array_to_string([said.content FOR said IN messages], chr(10) || chr(10)), 20000) AS prompt
         FROM some_leaks JOIN unique_prompts USING (id)
-        ORDER BY verdict = 'cleared', verdict <> 'doubtful', some_leaks.turn, score, id""",
+        ORDER BY verdict = 'cleared', verdict <> 'doubtful', nth, score, id""",
         MOST_LEAKS,
     )
 

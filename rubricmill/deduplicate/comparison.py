@@ -77,7 +77,7 @@ def _without_courtesies(one: str, other: str, found: Likeness) -> tuple[str, str
                 one[: cuts[0]][-2 * _EDGE :], other[: cuts[1]][-2 * _EDGE :], slice(-_EDGE, None)
             ),
         )
-        rest, other_rest = one[:end].rstrip(), other[:other_end].rstrip()
+        rest, other_rest = one[:end].rstrip("¡¿—").rstrip(), other[:other_end].rstrip("¡¿—").rstrip()
         cut = [text for text, whole in ((rest, one), (other_rest, other)) if text != whole]
         # "Reply to this: Hello" and "Reply to this: Thanks" are two prompts.
         carries_the_point = len(cut) == 2 and (
@@ -133,6 +133,10 @@ def _changes(one: Wording, other: Wording, aligned: Aligned) -> list[tuple[range
     changes: list[tuple[range, range]] = []
     here = there = 0
     for block in Levenshtein.editops(one.lowered, other.lowered, score_hint=4).as_matching_blocks():
+        # Two swapped characters may show as one moved past the other.
+        moved = block.size == 1 and block.a - here + block.b - there == 1
+        if moved and one.lowered[here : here + 2] == other.lowered[there : there + 2][::-1]:
+            continue
         if block.a > here or block.b > there:
             changes.append((range(here, block.a), range(there, block.b)))
         here, there = block.a + block.size, block.b + block.size

@@ -18,7 +18,7 @@ _FEWEST_TOKENS_FOR_CONTEXT = 14
 
 
 def _begins_sentence(wording: Wording, token: int) -> bool:
-    return wording.before(token) in ("", ".", "?", "!") or "\n" in wording.gaps[token]
+    return wording.before(token) in ("", ".", "?", "!", ":", "#", '"', "'") or "\n" in wording.gaps[token]
 
 
 def case_is_style(one: Wording, other: Wording, recased: Aligned) -> bool:
@@ -39,7 +39,9 @@ def case_is_style(one: Wording, other: Wording, recased: Aligned) -> bool:
         return False
     uniform = any(text.islower() or text.isupper() for text in (one.text, other.text))
     words = sum(len(token) > 1 and token.isalpha() for token in one.tokens)
-    if (uniform and (plain or unsure > 1)) or (unsure >= _RESTYLED_FROM and 3 * len(recased) >= words):
+    if (uniform and (plain or (unsure and len(recased) > 1))) or (
+        unsure >= _RESTYLED_FROM and 3 * len(recased) >= words
+    ):
         return True
     if not literal and (not unsure or len(one.tokens) >= _FEWEST_TOKENS_FOR_CONTEXT):
         return True
@@ -64,11 +66,12 @@ def spacing_is_style(one: Wording, other: Wording, respaced: Aligned, aligned: A
     for here, there in respaced:
         gap, other_gap = one.gaps[here], other.gaps[there]
         settings = {one.gap_setting(here), other.gap_setting(there)}
-        if bool(gap) != bool(other_gap) and settings & {"code", "quoted"}:
+        is_rigid = "quoted" in settings or ("code" in settings and one.before(here) not in ",;")
+        if bool(gap) != bool(other_gap) and is_rigid:
             return False
         if ("\n" in gap) != ("\n" in other_gap) and both_have_lines and _break_matters(one, here):
             return False
-        in_quotes |= "quoted" in settings
+        in_quotes |= "quoted" in settings and gap.replace("\n", " ") != other_gap.replace("\n", " ")
         in_prose |= "quoted" not in settings
     return in_prose or not in_quotes
 

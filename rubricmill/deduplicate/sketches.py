@@ -43,7 +43,7 @@ def _slips(word: str) -> set[str]:
     for place in range(len(word)):
         before, letter, after = word[:place], word[place], word[place + 1 :]
         found |= {before + after, before + letter * 2 + after, before + after[:1] + letter + after[1:]}
-        found |= {before + other + after for other in string.ascii_lowercase}
+        found |= {before + other + after for other in string.ascii_lowercase if len(word) > 5}
     return found
 
 

@@ -17,8 +17,11 @@ Slip = Literal["swap", "double", "drop", "replace"]
 
 _COMMON_WORDS_DOWN_TO = 4.6
 _SHORTEST_UNLISTED = 5
-# Chemistry names its compounds by these endings, and few of them are listed: ethanol, ethanal.
-_SYSTEMATIC_ENDING = re.compile(r"(?:[aeiyo]ne|[oay]l|[ai]te|ide|[oa]se)s?$")
+# Science coins words from these parts, and few of them are listed: ethanal, macrostate, adsorbent.
+_TECHNICAL_PART = re.compile(
+    r"^(?:m[ia]cro|a[bd](?=sor|duc)|home?o)|(?:[aeiyo]ne|[oay]l|[ai]te|ide|[oa]se|[aeiou])s?$"
+)
+_ROMAN_NUMERAL = re.compile(r"[ivxlcdm]+")
 _SEQUENCE = re.compile(r"[acgtun]+|[ivxlcdm]+|[b-df-hj-np-tv-xz]+")
 
 
@@ -90,19 +93,24 @@ def slip_between(one: str, other: str) -> Slip | None:
     )
 
 
+def is_plain(one: str, other: str) -> bool:
+    """False where the words differ in a part that may coin a term, or are numerals or sequences."""
+    return _TECHNICAL_PART.sub("", one) != _TECHNICAL_PART.sub("", other) and not _SEQUENCE.fullmatch(one)
+
+
 def misspells(wrong: str, right: str, language: str) -> bool:
     """Whether `wrong` is one slip from the word `right`, and so much rarer that it is no word itself."""
     slip = slip_between(wrong, right)
-    if slip is None or min(len(wrong), len(right)) < 3:
+    if slip is None or min(len(wrong), len(right)) < 3 or _ROMAN_NUMERAL.fullmatch(wrong):
         return False
     rare, common = frequency(wrong, language), frequency(right, language)
     if slip in ("swap", "double"):
         return common > 0 if rare == 0 else rare < 3.2 and common - rare >= 2
-    if _SYSTEMATIC_ENDING.sub("", wrong) == _SYSTEMATIC_ENDING.sub("", right) and slip == "replace":
-        return False
+    if (len(wrong) > len(right) and right in wrong) or (common < 4.5 and not is_plain(wrong, right)):
+        return False  # a letter at either end makes words: asocial, sinh
     if rare == 0:
-        return common >= (2 if slip == "drop" and wrong[0] == right[0] else 3)
-    return rare < 2.4 and common - rare >= 2.5
+        return common >= (2 if wrong[0] == right[0] and (slip == "drop" or len(right) > 6) else 3)
+    return rare < (2.4 if len(wrong) < len(right) else 2) and common - rare >= 2.5
 
 
 def garbles(one: str, other: str, language: str) -> bool:
@@ -136,6 +144,6 @@ def _likelihood(text: str, language: str) -> float:
     return best[-1]
 
 
-def breaks_a_word(wrong: str, right: str, language: str) -> bool:
-    """For a few characters of Chinese or Japanese: whether `wrong` reads far worse than `right`."""
-    return _likelihood(right, language) - _likelihood(wrong, language) >= 3
+def reads_better_by(one: str, other: str, language: str) -> float:
+    """For a few characters of Chinese or Japanese: how many powers of ten likelier `one` is than `other`."""
+    return _likelihood(one, language) - _likelihood(other, language)

@@ -15,7 +15,16 @@ WORD, NUMBER, SYMBOL = 1, 2, 3
 _GAP, _IDEOGRAPH = 0, 5
 
 _END = "\0"
-_LATEX = {r"\(": " ", r"\)": " ", r"\[": " ", r"\]": " ", r"\dfrac": r"\frac", r"\tfrac": r"\frac"}
+_SPELLINGS = {
+    "ß": "ss",
+    "ς": "σ",
+    r"\(": " ",
+    r"\)": " ",
+    r"\[": " ",
+    r"\]": " ",
+    r"\dfrac": r"\frac",
+    r"\tfrac": r"\frac",
+}
 _SYLLABLE_END = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{M}าะາະ]]"
 _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.uint64)
 
@@ -50,7 +59,7 @@ class Tokens:
 
 
 def _folded(texts: pl.Series) -> pl.Series:
-    texts = texts.str.to_lowercase().str.replace_many(_LATEX)
+    texts = texts.str.to_lowercase().str.replace_many(_SPELLINGS)
     beyond_ascii = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
     if beyond_ascii.is_empty():
         return texts

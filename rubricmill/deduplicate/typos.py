@@ -9,13 +9,14 @@ from rubricmill.deduplicate import spelling
 from rubricmill.deduplicate.wording import UNSPACED, Wording
 
 _ABOUT_SPELLING = re.compile(
-    r"\b(?:mis)?spel(?:l|t\b)|\btypos?\b|proofread|grammat?|anagram|unscramble|letters? (?:are |is )?(?:there )?in\b"
-    r"|how many (?:letters|characters|vowels|\W?\w\W?s\b)|ortogra|orthogra|rechtschreib|орфогра|опечатк"
-    r"|错别字|錯別字|拼写|誤字|สะกด",
+    r"\b(?:mis)?spel(?:l|led|ling|lings|t)\b|\btypos?\b|proofread|grammat?|anagram|unscramble"
+    r"|letters? (?:(?:are|is) (?:there )?in|in the (?:word|name|string))|(?:characters|vowels|consonants) (?:are|in)"
+    r"|how many \W?\w\W?s\b|ortogra|orthogra|rechtschreib|орфогра|опечатк|错别字|錯別字|拼写|誤字|สะกด",
     re.IGNORECASE,
 )
 _ABOUT_A_BUG = re.compile(
-    r"error|\bbugs?\b|debug|\bfix|wrong|\bfail|compile|\bwork\b|\bwhy\b|what (?:does|will)", re.I
+    r"error|\bbugs?\b|debug|\bfix|wrong|\bfail|compile|\bwork\b|\bwhy\b|what (?:does|will)|output of|review",
+    re.I,
 )
 _ABOUT_STRINGS = re.compile(r"string|sequence|revers|cipher|decod|encod|palindrom|\bwords?\b|letter", re.I)
 _NUMERAL = regex.compile(r"[\p{N}〇零一二两兩三四五六七八九十百千万萬亿億半甲乙丙丁]")
@@ -55,34 +56,46 @@ def typo_between(one: Wording, here: range, other: Wording, there: range) -> Typ
 
 def _may_hold_a_typo(wording: Wording, token: int) -> bool:
     setting = wording.setting(token)
-    if setting == "quoted" or _ABOUT_SPELLING.search(wording.text):
+    if _ABOUT_SPELLING.search(wording.text):
         return False
-    return setting != "code" or (wording.stands_alone(token) and not _ABOUT_A_BUG.search(wording.text))
+    if setting == "quoted":
+        in_phrase = bool(wording.gaps[token] or wording.gaps[token + 1])
+        return in_phrase and not _ABOUT_STRINGS.search(wording.text) and not _ABOUT_A_BUG.search(wording.text)
+    return setting != "code" or not (wording.is_a_given_name(token) or _ABOUT_A_BUG.search(wording.text))
 
 
 def _in_word(one: Wording, here: int, other: Wording, there: int) -> Typo | None:
     word, other_word = one.lowered[here], other.lowered[there]
-    if spelling.slip_between(word, other_word) is None:
+    if (slip := spelling.slip_between(word, other_word)) is None:
         return None
+    shortest, is_slight = min(len(word), len(other_word)), slip in ("swap", "double")
+    is_command = one.before(here) == "\\" or one.tokens[here - 2 : here] in (["begin", "{"], ["end", "{"])
+    in_formula = is_command or one.setting(here) == "maths"
+    if in_formula and shortest < 4 + (slip == "double"):
+        return None  # int and iint, leq and geq
+    language = spelling.language_of(one.lowered)
     # Capitals amid small letters mark a name that is spelt on purpose: an acronym, a gene, a polygon.
-    if any(
-        not text.text.isupper() and not text.tokens[at][2:].islower() and text.tokens[at][2:].isupper()
-        for text, at in ((one, here), (other, there))
+    is_acronym = any(
+        text.tokens[at].isupper() and not text.text.isupper() for text, at in ((one, here), (other, there))
+    )
+    if is_acronym and (
+        shortest < 5 or max(spelling.frequency(each, language) for each in (word, other_word)) < 4
     ):
         return None
-    language = spelling.language_of(one.lowered)
+
     for wrong, right, text in ((other_word, word, other), (word, other_word, one)):
         if text.lowered.count(wrong) > 1:
             continue
         # A name that the prompt goes on to spell the other way.
-        outvoted = right in text.lowered and len(right) > 3 and spelling.frequency(wrong, language) == 0
-        if spelling.misspells(wrong, right, language) or (outvoted and one.setting(here) == "prose"):
+        outvoted = right in text.lowered and shortest > 3 and not in_formula
+        is_unknown = spelling.frequency(wrong, language) <= (3 if is_slight else 0)
+        if spelling.misspells(wrong, right, language) or (
+            outvoted and is_unknown and spelling.is_plain(wrong, right)
+        ):
             return Typo(word, other_word, text is other)
     in_context = len(one.tokens) >= _FEWEST_TOKENS_FOR_UNLISTED and not _ABOUT_STRINGS.search(one.text)
-    is_command = one.before(here) == "\\"
-    if spelling.garbles(word, other_word, language) and (
-        is_command or (in_context and one.setting(here) == "prose")
-    ):
+    is_name = in_context and not in_formula
+    if (is_command or is_name) and spelling.garbles(word, other_word, language):
         return Typo(word, other_word, False)
     return None
 
@@ -104,9 +117,9 @@ def _in_unspaced_text(one: Wording, here: range, other: Wording, there: range) -
     language = "ja" if _KANA.search(one.text) else "zh"
     if slip == "double":
         shorter, longer = sorted((around, other_around), key=len)
-        is_typo = spelling.breaks_a_word(longer, shorter, language)
+        is_typo = spelling.reads_better_by(shorter, longer, language) >= 1 and changed not in "不没沒无非曾外"
         return Typo(around, other_around, longer is other_around) if is_typo else None
     for wrong, right in ((other_around, around), (around, other_around)):
-        if spelling.breaks_a_word(wrong, right, language):
+        if spelling.reads_better_by(right, wrong, language) >= 2.5:  # the swap broke a word
             return Typo(around, other_around, wrong is other_around)
     return None

@@ -22,7 +22,7 @@ _LOOKALIKES = str.maketrans(
 )
 _INLINE_MATHS = re.compile(r"(?<!\\)\\\((.{1,400}?)\\\)")
 _DISPLAY_MATHS = re.compile(r"(?<!\\)\\\[(.{1,2000}?)\\\]", re.DOTALL)
-_FRACTION = re.compile(r"\\[dt]frac\b")
+_FRACTION = re.compile(r"\\[dt]frac\b", re.IGNORECASE)
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 UNSPACED = regex.compile(f"[{_UNSPACED}]+")
@@ -31,6 +31,8 @@ _ASCII_TOKEN = re.compile(rf"([A-Za-z]+|{_NUMBER}|\S)")
 _TOKEN = regex.compile(rf"([[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|{_NUMBER}|\S)", regex.V1)
 
 _SETTINGS: dict[Setting, re.Pattern[str]] = {
+    # A sentence in a comment or a docstring.
+    "prose": re.compile(r"(?<![\w\\])[A-Z]?[a-z]*(?:,? [a-z]+){4,}(?![\w(])"),
     "quoted": re.compile(
         r"""(?<!["\w])"[^"\n]{1,40}"(?!")|(?<!\w)'[^'\n]{1,40}'(?![A-Za-z])|「[^」]{1,20}」|"[^"\s]{1,20}\""""
     ),
@@ -73,7 +75,9 @@ class Wording:
     @cached_property
     def _settings(self) -> list[Setting]:
         settings: list[Setting] = ["prose"] * (len(self.text) + 1)
-        for setting in ("code", "maths", "quoted"):
+        for setting in ("code", "prose", "maths", "quoted"):
+            if setting == "prose" and "code" not in settings:
+                continue
             for found in _SETTINGS[setting].finditer(self.text):
                 if setting != "maths" or settings[found.start()] == "prose":
                     settings[found.start() : found.end()] = [setting] * len(found[0])
@@ -90,11 +94,12 @@ class Wording:
     def before(self, token: int) -> str:
         return self.tokens[token - 1] if token else ""
 
-    def stands_alone(self, token: int) -> bool:
-        """Whether a word is no part of an identifier, a call or an address."""
-        glued = [self.before(token)] * (not self.gaps[token])
-        glued += self.tokens[token + 1 : token + 2] * (not self.gaps[token + 1])
-        ends_sentence = token + 2 >= len(self.tokens) or bool(self.gaps[token + 2])
-        return not any(
-            each in ("_", "(", "[", "=", "/") or (each == "." and not ends_sentence) for each in glued
-        )
+    def is_a_given_name(self, token: int) -> bool:
+        """Whether a word of code belongs to a name that a reply must use: a definition, a path, an option."""
+        start, end = token, token + 1
+        while start and not self.gaps[start]:
+            start -= 1
+        while end < len(self.tokens) and not self.gaps[end]:
+            end += 1
+        is_defined = self.before(start) in ("def", "class", "function", "fn", "func", "import", "from")
+        return is_defined or self.tokens[start] in ("-", "`") or "/" in self.tokens[start:end]

@@ -128,7 +128,7 @@ class Allowance:
             self._add(hold.build, 1, cost.tokens, cost.dollars or 0)
 
     async def reserve(self, hold: Hold) -> None:
-        """Charge the worst case. Requests in flight cost less than theirs, so wait for them before giving up."""
+        """Charge the worst case, after waiting for what requests in flight may give back."""
         async with self._queue.get():
             while self._in_flight and self.exceeded_by(hold.cost):
                 await asyncio.sleep(0.01)

@@ -43,7 +43,8 @@ class ReplyCache:
         """Unusable replies are replayed until this build ends, and asked for anew by the next."""
         for key in keys:
             self._store.rows(
-                "UPDATE replies SET spoiled_in=?, times_spoiled=times_spoiled+1 WHERE key=? AND spoiled_in IS NULL",
+                """UPDATE replies SET spoiled_in=?, times_spoiled=times_spoiled+1
+                WHERE key=? AND spoiled_in IS NULL""",
                 self._store.build,
                 key,
             )

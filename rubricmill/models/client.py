@@ -64,7 +64,7 @@ class Models:
         self.roles = roles
         self._folder = folder
         self.needed: set[Role] = set()
-        """The roles to check before the first paid call, so that one's money is not lost to another's typo."""
+        """The roles to check before the first paid call, so that a typo in any costs nothing."""
         budget = budget or Budget()
         if budget.dollars is not None:
             _require_prices(roles)
@@ -275,7 +275,7 @@ def _require_prices(roles: ModelRoles) -> None:
     for role in ROLES:
         if prices_of(roles.of(role)) is None:
             raise InputError(
-                f"budget.dollars needs the price of `{roles.of(role).name}`. Add `prices: {{input: ..., output: "
-                f"...}}`, in dollars a million tokens, to models.{role if getattr(roles, role) else 'default'}, "
-                "or cap `tokens` or `calls`."
+                f"budget.dollars needs the price of `{roles.of(role).name}`. Add `prices: {{input: ..., "
+                "output: ...}`, in dollars a million tokens, to "
+                f"models.{role if getattr(roles, role) else 'default'}, or cap `tokens` or `calls`."
             )

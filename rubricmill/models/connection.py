@@ -1,26 +1,34 @@
-"""The openai client of one address, on one event loop."""
+"""One address, on one event loop.
+
+The openai client runs the Batch API. Live requests go straight to aiohttp, since even the client's
+untyped `post` takes five times the CPU.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import re
-import ssl
 import time
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import orjson
+
+from rubricmill import __version__
 from rubricmill.models.calls import Tokens
 from rubricmill.models.outcomes import Answered, Failed, decoded, outcome_of
 
 if TYPE_CHECKING:
+    import aiohttp
     import openai
 
 # A short placeholder, such as EMPTY, is no secret, and may well be a word of a reply.
 _SHORTEST_SECRET = 12
+_SECONDS_SHUNNED = 10
 
 
 class Connection:
@@ -28,21 +36,34 @@ class Connection:
         self.address = address
         self.in_flight = 0
         self.shunned_until = 0.0
+        parts = urlsplit(address)
+        self._root = parts._replace(query="").geturl().rstrip("/")
+        self._query = dict(parse_qsl(parts.query)) or None
         self._key = key
+        azure = self._query or (parts.hostname or "").endswith(".azure.com")
+        self._azure_headers = {"api-key": key} if azure and key else {}
+        nearby = parts.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(parts.netloc)
+        self._proxy = None if nearby else getproxies().get(parts.scheme)
         self._timeout = timeout
-        self._life: AsyncGenerator[openai.AsyncOpenAI] | None = None
-        self._client: openai.AsyncOpenAI | None = None
+        self._life: AsyncGenerator[aiohttp.ClientSession] | None = None
+        self._session: aiohttp.ClientSession | None = None
 
-    async def client(self) -> openai.AsyncOpenAI:
-        if self._client is None:
-            self._life = self._lifetime()
-            self._client = await anext(self._life)
-        return self._client
+    def openai_client(self, retries: int) -> openai.AsyncOpenAI:
+        import openai
+
+        return openai.AsyncOpenAI(
+            base_url=self._root,
+            # Never None: the client would send OPENAI_API_KEY to whatever server this is.
+            api_key=self._key or "none",
+            default_headers=self._azure_headers,
+            default_query=self._query,
+            max_retries=retries,
+        )
 
     async def close(self) -> None:
-        if self._life is not None:
-            await self._life.aclose()
-        self._life = self._client = None
+        life, self._life, self._session = self._life, None, None
+        if life is not None:
+            await life.aclose()
 
     async def chat(self, body: dict[str, Any], worst: Tokens) -> Answered | Failed:
         self.in_flight += 1
@@ -59,25 +80,40 @@ class Connection:
     async def exchange(
         self, path: str, body: dict[str, Any] | None, worst: Tokens, timeout: float
     ) -> tuple[int, Mapping[str, str], Any] | Failed:
-        """POST the body, or GET. The SDK's typed layer is left out: it costs more CPU than all the rest."""
-        import httpx2
-        import openai
+        """POST the body, or GET. `worst` is what a request that gets no response may have been billed."""
+        import aiohttp
 
-        client = await self.client()
+        if self._session is None:
+            self._life = self._lifetime()
+            self._session = await anext(self._life)
+        method, data = ("GET", None) if body is None else ("POST", orjson.dumps(body))
         try:
-            async with asyncio.timeout(timeout):
-                if body is None:
-                    response = await client.get(path, cast_to=httpx2.Response)
-                else:
-                    response = await client.post(path, cast_to=httpx2.Response, body=body)
-        except openai.APIStatusError as error:
-            response = error.response
+            async with (
+                asyncio.timeout(timeout),
+                self._session.request(
+                    method,
+                    self._root + path,
+                    params=self._query,
+                    data=data,
+                    proxy=self._proxy,
+                    allow_redirects=False,
+                ) as response,
+            ):
+                content = await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            self.shunned_until = time.monotonic() + _SECONDS_SHUNNED
+            cause = getattr(error, "os_error", None) or "timed out"
+            return Failed("unreachable", f"cannot reach {self.address} ({cause})", used=None)
         except TimeoutError:
             return Failed("timeout", f"no reply within {timeout:g} s", worst)
-        except _transport_errors() as error:
-            return self._broken(error, worst)
-        content = self.redacted(response.content, error=response.status_code != 200)
-        return response.status_code, response.headers, decoded(content)
+        except (aiohttp.ClientError, OSError) as error:
+            # Only its name: its text can quote the request's headers, or a proxy's password.
+            return Failed("dropped", f"the connection broke ({type(error).__name__})", worst)
+        return (
+            response.status,
+            response.headers,
+            decoded(self.redacted(content, error=response.status != 200)),
+        )
 
     def redacted(self, content: bytes, *, error: bool) -> bytes:
         """Servers quote a key that they refuse."""
@@ -88,57 +124,22 @@ class Connection:
             return content.replace(key, b"[key]")
         return re.sub(rb"(?<!\w)%b(?!\w)" % re.escape(key), b"[key]", content) if error else content
 
-    def _broken(self, error: BaseException, worst: Tokens) -> Failed:
+    async def _lifetime(self) -> AsyncGenerator[aiohttp.ClientSession]:
+        """A generator, because an event loop closes those as it ends: a trainer need close nothing."""
         import aiohttp
 
-        causes = [error]
-        while causes[-1].__cause__ is not None:
-            causes.append(causes[-1].__cause__)
-        said = str(causes[-1]) or type(causes[-1]).__name__
-        said = self.redacted(said.encode(errors="replace"), error=True).decode()
-        if any(isinstance(c, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError) for c in causes):
-            self.shunned_until = time.monotonic() + 10
-            return Failed("unreachable", f"cannot reach {self.address} ({said})", used=None)
-        return Failed("dropped", f"the connection broke ({said})", worst)
-
-    async def _lifetime(self) -> AsyncGenerator[openai.AsyncOpenAI]:
-        """A generator, because an event loop closes those as it ends: a trainer need close nothing."""
-        import httpx2
-        import openai
-
-        parts = urlsplit(self.address)
-        azure = parts.query or (parts.hostname or "").endswith(".azure.com")
-        # Under the 5 s after which uvicorn, and so vLLM, closes an idle connection.
-        limits = httpx2.Limits(max_connections=2**16, keepalive_expiry=4)
-        client = openai.AsyncOpenAI(
-            base_url=parts._replace(query="").geturl(),
-            # Never None: the SDK would send OPENAI_API_KEY to whatever server this is.
-            api_key=self._key or "none",
-            default_headers={"api-key": self._key} if azure and self._key else None,
-            default_query=dict(parse_qsl(parts.query)) or None,
-            max_retries=0,
-            timeout=httpx2.Timeout(max(self._timeout, 600) + 1, connect=10),
-            http_client=openai.DefaultAioHttpClient(limits=limits, verify=_trust(), follow_redirects=False),
-        )
-        try:
-            yield client
-        finally:
-            await client.close()
-
-
-@cache
-def _trust() -> ssl.SSLContext:
-    import httpx2
-
-    return httpx2.create_ssl_context()
-
-
-def _transport_errors() -> tuple[type[Exception], ...]:
-    import aiohttp
-    import httpx2
-    import openai
-
-    return (openai.APIConnectionError, aiohttp.ClientError, httpx2.HTTPError, OSError)
+        headers = {"Content-Type": "application/json", "User-Agent": f"rubricmill/{__version__}"}
+        if self._key:
+            headers |= {"Authorization": f"Bearer {self._key}", **self._azure_headers}
+        async with aiohttp.ClientSession(
+            # Under the 5 s after which uvicorn, and so vLLM, closes an idle connection.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(sock_connect=20),
+            # A balancer's sticky cookie would send every request to one replica.
+            cookie_jar=aiohttp.DummyCookieJar(),
+        ) as session:
+            yield session
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

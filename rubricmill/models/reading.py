@@ -69,7 +69,7 @@ def parse(completion: Completion, shape: type[T]) -> T:
 
 
 def _objects(text: str) -> Iterator[Any]:
-    """The outermost objects. One that is broken ends the search, so that no part of it passes for the whole."""
+    """The outermost objects. No part of a broken one may pass for the whole."""
     text = _BACKSLASH.sub(lambda found: found[0] if found["escape"] else "\\\\", text)
     position = 0
     while start := _OBJECT_START.search(text, position):

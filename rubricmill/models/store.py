@@ -19,7 +19,8 @@ CREATE TABLE IF NOT EXISTS replies (
     key TEXT PRIMARY KEY, content TEXT, reasoning TEXT, cut_off INT, refused INT,
     spoiled_in TEXT, times_spoiled INT DEFAULT 0);
 CREATE TABLE IF NOT EXISTS builds (
-    id TEXT PRIMARY KEY, ended INT DEFAULT 0, calls INT DEFAULT 0, tokens INT DEFAULT 0, dollars REAL DEFAULT 0);
+    id TEXT PRIMARY KEY, ended INT DEFAULT 0, calls INT DEFAULT 0,
+    tokens INT DEFAULT 0, dollars REAL DEFAULT 0);
 CREATE TABLE IF NOT EXISTS usage (
     build TEXT, stage TEXT, role TEXT, model TEXT, calls INT, failed INT, prompt_tokens INT, reply_tokens INT,
     dollars REAL, PRIMARY KEY (build, stage, role, model)) WITHOUT ROWID;

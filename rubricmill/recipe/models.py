@@ -28,7 +28,7 @@ class Prices(Section):
 
 class Model(Section):
     base_url: str | Annotated[list[str], Field(min_length=1)] | None = None
-    """An OpenAI-compatible server, such as `http://localhost:8000/v1`, or several that serve the same model."""
+    """An OpenAI-compatible server, such as `http://localhost:8000/v1`, or a list to share the load."""
     model: str | None = Field(default=None, min_length=1)
     """The model's name on the server."""
     local: str | None = Field(default=None, min_length=1)

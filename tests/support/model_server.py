@@ -24,7 +24,7 @@ def error(status, message, **fields):
 
 
 def completion(content, finish_reason="stop", **message):
-    """A reply with more than text: `completion("Half a sen", "length")`, `completion(None, reasoning="...")`."""
+    """More than text: `completion("Half a sen", "length")`, `completion(None, reasoning="...")`."""
     message = {"role": "assistant", "content": content, **message}
     return {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]}
 

@@ -1,8 +1,10 @@
 """`batch: openai`: the Batch API. Each step is written down, so that a restart submits nothing twice."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from rubricmill.errors import RunError
 from rubricmill.models.batches.queue import Batch, Queue
@@ -11,6 +13,9 @@ from rubricmill.models.connection import Connection
 from rubricmill.models.outcomes import Failed, decoded, failure_of
 from rubricmill.models.server import refusal
 from rubricmill.recipe.models import ModelRoles, Role
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
 
 _ENDED = ("completed", "expired", "cancelled", "failed")
 
@@ -27,22 +32,22 @@ class BatchApi:
     async def send(self) -> None:
         for batch in self._batches():
             if batch.batch_id is None:
-                with self._explained(batch):
-                    await self._submit(batch)
+                async with self._client(batch) as client:
+                    await self._submit(client, batch)
 
     async def collect(self) -> int:
         taken = 0
         for batch in self._batches():
             if batch.batch_id is not None:
-                with self._explained(batch):
-                    taken += await self._collect(batch, batch.batch_id)
+                async with self._client(batch) as client:
+                    taken += await self._collect(client, batch, batch.batch_id)
         return taken
 
     def waiting(self) -> list[str]:
         return [
-            f"Batch {batch.batch_id or batch.name}: {batch.waiting:,} for the {batch.role} "
-            f"({self._roles.of(batch.role).name}) to answer; {self._books.store.note('state', batch.name) or 'submitted'}. "
-            "Run again later."
+            f"Batch {batch.batch_id or batch.name} is "
+            f"{self._books.store.note('state', batch.name) or 'submitted'}: "
+            f"{batch.described(self._roles)}. Run again later."
             for batch in self._queue.batches("openai")
             if batch.waiting
         ]
@@ -68,37 +73,34 @@ class BatchApi:
         self._books.warn(f"models.{batch.role} no longer names the server of batch {name}; it is given up.")
         self._queue.close(batch)
 
-    async def _submit(self, batch: Batch) -> None:
-        client = await self._connect(batch.role).client()
-        patient = client.with_options(max_retries=self._roles.of(batch.role).retries)
+    async def _submit(self, client: AsyncOpenAI, batch: Batch) -> None:
         file_id, batch_id = batch.file_id, None
         if not batch.waiting and file_id is None:
             self._queue.close(batch)
             return
         if file_id is None:
             content = b"".join(self._queue.lines(batch))
-            file_id = (await patient.files.create(file=(f"{batch.name}.jsonl", content), purpose="batch")).id
+            file_id = (await client.files.create(file=(f"{batch.name}.jsonl", content), purpose="batch")).id
             self._books.store.rows("UPDATE batches SET file_id=? WHERE name=?", file_id, batch.name)
         else:
             # The last run ended between asking for the batch and hearing back.
-            async for existing in patient.batches.list(limit=100):
+            async for existing in client.batches.list(limit=100):
                 if existing.input_file_id == file_id:
                     batch_id = existing.id
                     break
         if batch_id is None:
             # Not retried: a request that seems to have failed may have made a batch.
-            created = await client.batches.create(
+            created = await client.with_options(max_retries=0).batches.create(
                 input_file_id=file_id, endpoint="/v1/chat/completions", completion_window="24h"
             )
             batch_id = created.id
         self._books.store.rows("UPDATE batches SET batch_id=? WHERE name=?", batch_id, batch.name)
 
-    async def _collect(self, batch: Batch, batch_id: str) -> int:
+    async def _collect(self, client: AsyncOpenAI, batch: Batch, batch_id: str) -> int:
         connection = self._connect(batch.role)
-        client = (await connection.client()).with_options(max_retries=self._roles.of(batch.role).retries)
         remote = await client.batches.retrieve(batch_id)
         if remote.status not in _ENDED:
-            done = f", {remote.request_counts.completed:,} done" if remote.request_counts else ""
+            done = f" ({remote.request_counts.completed:,} done)" if remote.request_counts else ""
             self._books.store.keep_note("state", batch.name, f"{remote.status.replace('_', ' ')}{done}")
             return 0
         taken = 0
@@ -129,12 +131,14 @@ class BatchApi:
                 f"models.{batch.role}: the server refused batch {batch.batch_id}: {failed.message}"
             )
 
-    @contextmanager
-    def _explained(self, batch: Batch) -> Iterator[None]:
+    @asynccontextmanager
+    async def _client(self, batch: Batch) -> AsyncIterator[AsyncOpenAI]:
+        """The client for one batch, with its errors put in the user's terms."""
         import openai
 
         try:
-            yield
+            async with self._connect(batch.role).openai_client(self._roles.of(batch.role).retries) as client:
+                yield client
         except openai.APIStatusError as error:
             said = self._connect(batch.role).redacted(error.response.content, error=True)
             failed = failure_of(error.status_code, decoded(said))

@@ -16,9 +16,9 @@ Answer each file, put the output in results/ under any name that ends in .jsonl,
 
     vllm run-batch -i requests/001-policy.jsonl -o results/001-policy.jsonl --model MODEL
 
-A line of results needs no more than this:
+A line of results needs no more than this, where REPLY is a string even when it holds JSON:
 
-    {"custom_id": "AS IN THE REQUEST", "response": {"status_code": 200, "body": {"choices": [{"message": {"content": "THE REPLY"}}]}}}
+    {"custom_id": "ITS ID", "response": {"body": {"choices": [{"message": {"content": "REPLY"}}]}}}
 
 Results may come in any order, in any number of files and over several runs. An answered request leaves
 requests/, and a file that is fully answered is deleted. Your files in results/ are never changed; delete
@@ -47,15 +47,15 @@ class BatchFiles:
                 write_text(self._folder / "README.txt", _INSTRUCTIONS)
 
     def collect(self) -> int:
-        """Every file is read, even among the requests, so that a result put in the wrong place is not lost."""
+        """Even the folder of requests is read, so that a result put there is not lost."""
         taken = sum(self._read(path) for path in sorted(self._folder.rglob("*.jsonl")) if path.is_file())
         self.send()
         return taken
 
     def waiting(self) -> list[str]:
         return [
-            f"{self._path(batch)}: {batch.waiting:,} for the {batch.role} ({self._roles.of(batch.role).name}) "
-            f"to answer. Put the results in {self._folder / 'results'} and run again."
+            f"Answer {self._path(batch)} ({batch.described(self._roles)}), "
+            f"put the results in {self._folder / 'results'} and run again."
             for batch in self._queue.batches("files")
             if batch.waiting
         ]

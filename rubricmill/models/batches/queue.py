@@ -37,9 +37,13 @@ class Batch:
     batch_id: str | None
     waiting: int
 
+    def described(self, roles: ModelRoles) -> str:
+        requests = "1 request" if self.waiting == 1 else f"{self.waiting:,} requests"
+        return f"{requests} for the {self.role}, {roles.of(self.role).name}"
+
 
 class Queue:
-    """A request is in at most one batch. One that fails leaves the queue, and is queued anew when asked for."""
+    """A request is in one batch at most. One that fails leaves, and is queued anew when asked for."""
 
     def __init__(self, roles: ModelRoles, books: Books) -> None:
         self._roles = roles
@@ -61,7 +65,7 @@ class Queue:
         with store.transaction():
             self._books.allowance.take(hold)
             store.rows(
-                "INSERT INTO queued (key, role, model, mode, hold, quirks, body) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO queued (key, role, model, mode, hold, quirks, body) VALUES (?,?,?,?,?,?,?)",
                 *(request.key, role, model.name, model.batch, hold.model_dump_json()),
                 *(orjson.dumps(sorted(quirks)), orjson.dumps(body_of(request, quirks, limit))),
             )
@@ -72,7 +76,8 @@ class Queue:
         store = self._store
         with store.transaction():
             loose = store.rows(
-                "SELECT role, model, mode, serial, length(body) FROM queued WHERE batch IS NULL ORDER BY 1, 2, 3, 4"
+                """SELECT role, model, mode, serial, length(body) FROM queued
+                WHERE batch IS NULL ORDER BY role, model, mode, serial"""
             )
             number = store.note("batches", "made") or 0
             group, name, requests, size = None, "", 0, 0

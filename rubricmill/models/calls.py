@@ -21,6 +21,10 @@ _TEMPLATE_TOKENS = 128
 _TOKENS_A_TURN = 16
 
 
+class TooLong(ModelError):
+    """The prompt does not fit the model's context. A shorter one may."""
+
+
 def well_formed(text: str) -> str:
     """The text without lone surrogates, which UTF-8 cannot carry."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

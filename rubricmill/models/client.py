@@ -18,7 +18,7 @@ from rubricmill.models.asking import Complete, Spoil, ask_for_json, ask_for_text
 from rubricmill.models.backends import Backends
 from rubricmill.models.books import Books
 from rubricmill.models.budget import Cost, Usage, prices_of
-from rubricmill.models.calls import Completion, Reply, Request, turns_of
+from rubricmill.models.calls import Completion, Reply, Request, TooLong, turns_of
 from rubricmill.models.embedded import located
 from rubricmill.models.estimates import CallEstimate, cost_range
 from rubricmill.models.loops import PerLoop
@@ -234,6 +234,9 @@ class Models:
             return await asking(self._complete, lambda keys: None)
         try:
             result = await asking(self._complete, self._books.cache.spoil)
+        except TooLong:
+            # It is free, says nothing of the server's health, and the caller may try a shorter prompt.
+            raise
         except ModelError as error:
             self._books.failed(request, str(error))
             raise

@@ -73,6 +73,8 @@ def _objects(text: str) -> Iterator[Any]:
     text = _BACKSLASH.sub(lambda found: found[0] if found["escape"] else "\\\\", text)
     position = 0
     while start := _OBJECT_START.search(text, position):
+        if position and text[position : start.start()].strip() == ",":
+            raise ValueError("it held a list of objects, and not one")
         try:
             value, position = _DECODER.raw_decode(text, start.start())
         except (ValueError, RecursionError):

@@ -9,7 +9,7 @@ from typing import Any
 
 from rubricmill.errors import InputError, ModelError, Pending, RunError
 from rubricmill.models.books import Books
-from rubricmill.models.calls import Completion, Request, Tokens, may_grow
+from rubricmill.models.calls import Completion, Request, Tokens, TooLong, may_grow
 from rubricmill.models.connection import Connection
 from rubricmill.models.dialects import (
     Quirks,
@@ -64,6 +64,11 @@ def refusal(role: str, model: Model, failed: Failed) -> InputError:
         f"models.{role}: the server does not know the model `{model.name}`. Check `model`, and that "
         f"`base_url` ends as the server expects, usually in /v1. It said: {failed.message}"
     )
+
+
+def request_error(request: Request, cause: str, message: str) -> ModelError:
+    kind = TooLong if cause == "too_long" else ModelError
+    return kind(f"{request.role} `{request.model.name}`: {message}")
 
 
 class Server:
@@ -186,7 +191,7 @@ class Server:
             if failed.cause == "unreachable":
                 mend = "Start it and run again; every reply so far is kept."
                 raise books.stop(RunError(f"models.{role}: the server is down: {failed.message}. {mend}"))
-            raise ModelError(f"{role} `{model.name}`: {failed.message}")
+            raise request_error(request, failed.cause, failed.message)
         if failed.cause in ("overloaded", "timeout"):
             pool.slots.overloaded()
         # The slot is kept meanwhile, or the queue behind it would run into the same trouble.

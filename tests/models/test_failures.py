@@ -5,7 +5,7 @@ from email.utils import formatdate
 import pytest
 
 from rubricmill.errors import InputError, ModelError, RunError
-from rubricmill.models import Models, Reply
+from rubricmill.models import Models, Reply, TooLong
 from rubricmill.models.connection import retry_after
 from rubricmill.recipe.models import ModelRoles
 from tests.models.clients import ask_many, client, echo, in_turn, outcomes, result
@@ -54,7 +54,7 @@ def test_retries_are_bounded_and_wait_as_the_server_says(tmp_path, naps):
         (failure,) = ask_many(client(server, tmp_path, retries=2), 1)
     assert isinstance(failure, ModelError)
     assert len(server.requests) == 3
-    assert len(naps) == 2 and min(naps) >= 40
+    assert [40 <= nap < 60 for nap in naps if nap] == [True, True]
 
 
 def test_retry_after_is_read_in_all_its_forms():
@@ -75,7 +75,8 @@ def test_retry_after_is_read_in_all_its_forms():
 def test_a_request_that_cannot_pass_costs_one_call_and_is_tried_by_the_next_run(tmp_path, fault):
     with ModelServer(lambda body: fault if echo(body) == "PROMPT 1" else "fine") as server:
         replies = ask_many(client(server, tmp_path), 3)
-        assert [type(reply) for reply in replies] == [Reply, ModelError, Reply]
+        assert [isinstance(reply, ModelError) for reply in replies] == [False, True, False]
+        assert isinstance(replies[1], TooLong) == ("tokens" in str(fault))
         server.answer = echo
         assert ask_many(client(server, tmp_path), 3)[1] == Reply("PROMPT 1")
     assert len(server.requests) == 4

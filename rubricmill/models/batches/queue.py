@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import orjson
 
-from rubricmill.errors import ModelError, Pending
+from rubricmill.errors import Pending
 from rubricmill.models.books import Books
 from rubricmill.models.budget import Hold
 from rubricmill.models.calls import Request, Tokens, may_grow
@@ -20,7 +20,7 @@ from rubricmill.models.dialects import (
     token_limit,
 )
 from rubricmill.models.outcomes import Answered, Failed, decoded, outcome_of
-from rubricmill.models.server import refusal
+from rubricmill.models.server import refusal, request_error
 from rubricmill.recipe.models import Model, ModelRoles, Role
 
 # OpenAI's limits for one batch. They keep files for other runners to a handy size too.
@@ -56,7 +56,8 @@ class Queue:
         if store.rows("SELECT 1 FROM queued WHERE key=?", request.key):
             return waits
         if self._setbacks(request.key) >= _SUBMISSIONS:
-            raise ModelError(f"{role} `{model.name}`: {store.note('setback', request.key)['message']}")
+            last = store.note("setback", request.key)
+            raise request_error(request, last["cause"], last["message"])
         if quota := store.note("quota", f"{store.build} {role}"):
             return Pending("quota", f"the quota of the {role}'s server is used up: {quota}")
         quirks = self._quirks(model)
@@ -173,7 +174,11 @@ class Queue:
             store.keep_note("quota", f"{store.build} {role}", failed.message)
         else:
             count = self._setbacks(key) + 1 if failed.may_pass else _SUBMISSIONS
-            store.keep_note("setback", key, {"build": store.build, "count": count, "message": failed.message})
+            store.keep_note(
+                "setback",
+                key,
+                {"build": store.build, "count": count, "cause": failed.cause, "message": failed.message},
+            )
 
     def _setbacks(self, key: str) -> int:
         note = self._store.note("setback", key)

@@ -32,7 +32,7 @@ class Engine:
         """Of finished replies, the least recently useful first."""
 
     def submit(self, request: Request, seed: int, most_tokens: int) -> Result:
-        """The result raises ValueError for a request that the model cannot take. Cancel it to stop the work."""
+        """The result can be cancelled. It raises ValueError or TooLong for a request that cannot be met."""
         result: Result = Future()
         self._waiting.append((request, seed, most_tokens, result))
         self._thread.submit(self._work)

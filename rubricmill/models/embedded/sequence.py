@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import torch
 
-from rubricmill.models.calls import Completion, Request, Tokens
+from rubricmill.models.calls import Completion, Request, Tokens, TooLong
 from rubricmill.models.embedded.attention import Memory
 from rubricmill.models.embedded.network import Network
 
@@ -42,8 +42,8 @@ class Sequence:
         self.prompt_length = len(self.tokens)
         room = network.context_length - self.prompt_length
         if room <= 0:
-            raise ValueError(
-                f"the prompt has {self.prompt_length:,} tokens, and the model reads {network.context_length:,}"
+            raise TooLong(
+                f"the prompt has {self.prompt_length:,} tokens; the model reads {network.context_length:,}"
             )
         self._most = min(most, room)
         self._limit = min(request.max_tokens, room if request.schema is None else room // 2)

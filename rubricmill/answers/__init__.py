@@ -1,16 +1,17 @@
 """Final answers: numbers, expressions, sets and intervals, multiple choice, and short text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rubricmill.answers.choices import chosen_letters, letters_of
-from rubricmill.answers.final import final_statement
+from rubricmill.answers.final import Statement, final_statement
 from rubricmill.answers.kinds import format_instruction, kind_of
 from rubricmill.answers.maths import same_value, states_value
 from rubricmill.answers.text import same_text, states_text
 from rubricmill.answers.thinking import visible_text
 from rubricmill.records import AnswerKind
 
-__all__ = ["equivalent", "format_instruction", "kind_of", "matches"]
+__all__ = ["equivalent", "final_answer", "format_instruction", "kind_of", "matches"]
 
 
 def matches(
@@ -31,11 +32,27 @@ def matches(
     if not answer or statement is None:
         return False
     kind = kind or kind_of(answer, choices)
+    if statement.form == "marked":
+        return all(
+            _states(replace(statement, parts=[part]), answer, kind, choices) for part in statement.parts
+        )
+    return _states(statement, answer, kind, choices)
+
+
+def _states(statement: Statement, answer: str, kind: AnswerKind, choices: Sequence[str]) -> bool:
     if kind == "choice" and (letters := letters_of(answer, choices)):
         return chosen_letters(statement, choices) == letters
     if kind in ("choice", "text"):
         return states_text(statement, answer)
     return states_value(statement, answer)
+
+
+def final_answer(response: str, *, thinking: bool = False) -> str | None:
+    """What the response boxes or announces as its answer. None if it does neither."""
+    statement = final_statement(visible_text(response, thinking))
+    if statement is None or statement.form == "prose":
+        return None
+    return ", ".join(statement.parts).strip().removesuffix(".")
 
 
 def equivalent(first: str, second: str) -> bool:
@@ -54,8 +71,4 @@ def equivalent(first: str, second: str) -> bool:
 def _bare(answer: object) -> str:
     """An answer without the box or the `####` that a dataset put around it."""
     text = str(answer).strip()
-    if "\\boxed" in text or "####" in text:
-        statement = final_statement(text)
-        if statement and statement.form != "prose":
-            return ", ".join(statement.parts).strip()
-    return text
+    return final_answer(text) or text if "\\boxed" in text or "####" in text else text

@@ -72,11 +72,15 @@ def _picked(part: str, choices: Sequence[str]) -> frozenset[str]:
     # "A large dog" and "I think" open with words.
     if leading[0] in ("A", "I") and re.match(r" (?!because|since|as\b|is\b|which)[a-z]", rest):
         return frozenset()
-    if letters_of(rest.strip(" .:-–"), choices) == letters:
+    own = [option for letter, option in zip(ascii_uppercase, choices, strict=False) if letter in letters]
+    if any(_is_option(option, rest.strip(" .:-–")) for option in own):
         return letters
-    others = (_named(rest) | set(re.findall(r"(?:^|\s)([A-J])[.:] ", rest))) - letters
-    explained = re.search(r"\b(?:not|because|since|wrong|incorrect|while|whereas|unlike)\b", rest)
-    return frozenset() if others and (DOUBT.search(rest) or not explained) else letters
+    # Another option may be discussed afterwards, but not offered, nor listed as this one was.
+    offered = re.findall(rf"(?:{DOUBT.pattern})[ ,]+(?:it is |it's )?{_LETTER}", rest, re.IGNORECASE)
+    offered += re.findall(rf"{_LETTER} (?:is also|could also|too|as well)", rest)
+    if not re.search(r"\b(?:not|because|since|wrong|incorrect|while|whereas|unlike)\b|n't", rest):
+        offered += re.findall(r"(?<!ption )(?<![\w(])\(?([A-J])[).:] ", rest + " ")
+    return frozenset() if {letter for letter in offered if letter.isupper()} - letters else letters
 
 
 def _in_prose(statement: Statement, choices: Sequence[str]) -> frozenset[str]:

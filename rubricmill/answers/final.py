@@ -65,14 +65,24 @@ def final_statement(response: str) -> Statement | None:
     if boxes and not (marker and _overrides_box(text, marker)):
         return _boxed(text, boxes)
     if marker:
-        rest = re.sub(r"\A(?:[\s:]|\*\*(?=\s))+", "", text[marker.end() :])
-        shown = _DISPLAY.match(rest)
-        first = shown[0] if shown else _SENTENCE_BREAK.split(rest, maxsplit=1)[0]
-        before = text[max(0, marker.start() - _CONTEXT) : marker.start()]
-        return Statement([first[:_LONGEST_ANSWER]], "marked", before, rest[len(first) :][:_CONTEXT], text)
+        return _marked(text, marker)
     joined = _DISPLAY.sub(lambda shown: " ".join(shown[0].split()), text[-4 * _LONGEST_ANSWER :])
     *earlier, last = [part for part in _SENTENCE_BREAK.split(joined) if part.strip()]
     return Statement([last[-_LONGEST_ANSWER:]], "prose", "\n".join(earlier)[-_CONTEXT:], "", text)
+
+
+def _marked(text: str, marker: re.Match[str]) -> Statement:
+    rest = re.sub(r"\A(?:[\s:]|\*\*(?=\s))+", "", text[marker.end() :])
+    shown = _DISPLAY.match(rest)
+    first = shown[0] if shown else _SENTENCE_BREAK.split(rest, maxsplit=1)[0]
+    parts = [first[:_LONGEST_ANSWER]]
+    before = text[max(0, marker.start() - _CONTEXT) : marker.start()]
+    # "Answer: 5" straight after "Answer: 4", with no word of correction, offers both.
+    _, repeated, earlier = before.rpartition(marker[0])
+    earlier = re.sub(r"(?i)(?:the|my)? ?(?:final)? *$", "", earlier).strip(" \n*")
+    if repeated and len(earlier.split()) == 1:
+        parts.append(earlier)
+    return Statement(parts, "marked", before, rest[len(first) :][:_CONTEXT], text)
 
 
 def _last_marker(text: str, start: int) -> re.Match[str] | None:
@@ -135,7 +145,7 @@ def _braced(text: str, opening: re.Match[str]) -> _Box:
 
 def _boxed(text: str, boxes: list[_Box]) -> Statement | None:
     first = len(boxes) - 1
-    while first and _side_by_side(text[boxes[first - 1].end : boxes[first].start]):
+    while first and _side_by_side(text, boxes[first - 1], boxes[first]):
         first -= 1
     if boxes[-1].content is None:
         return None
@@ -144,12 +154,15 @@ def _boxed(text: str, boxes: list[_Box]) -> Statement | None:
     return Statement(parts, "boxed", text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT], text)
 
 
-def _side_by_side(gap: str) -> bool:
-    """Whether two boxes with this between them are both offered, rather than one being working."""
+def _side_by_side(text: str, earlier: _Box, later: _Box) -> bool:
+    """Whether both boxes are offered, rather than the earlier being working."""
+    gap = text[earlier.end : later.start]
     if len(gap) > _CONTEXT or re.search(r"\\(?:implies|Rightarrow|to|times|cdot)\b|[⇒→]|^[\s$]*[=+*]\s", gap):
         return False
     if DOUBT.search(gap):
         words = _FILLER.sub(" ", gap).split()
         return len(words) <= 10 and not _CORRECTION.search(gap) and not re.search(r"\d\s*[-+*/=]", gap)
-    # "\boxed{3}. The final answer is \boxed{6}" moves on from working to the answer.
-    return not _FILLER.sub("", gap) and not re.search(r"answer|\n.*=", gap, re.IGNORECASE | re.DOTALL)
+    # "\boxed{3}. The answer is \boxed{6}" moves on from working, unless the 3 was called the answer too.
+    announced = _MARKER.search(text[max(0, earlier.start - 24) : earlier.start])
+    moves_on = re.search(r"\n.*=", gap, re.DOTALL) or ("answer" in gap.lower() and not announced)
+    return not _FILLER.sub("", gap) and not moves_on

@@ -113,11 +113,6 @@ def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
         gap = text[min(chosen.end(), neighbour.end()) : max(chosen.start(), neighbour.start())]
         if DOUBT.search(gap) or _LIST_GAP.fullmatch(gap):
             offered.append(neighbour)
-    if statement.form == "prose" and len(lines := statement.text.split("\n")[-2:]) == 2:
-        # Bare numbers, a line each, are a list of guesses.
-        listed = [read_quantity(line) for line in lines]
-        if all(listed) and not all(value and expected.equals(value) for value in listed):
-            return False
     return all((value := quantity_of(number)) and expected.equals(value) for number in offered)
 
 
@@ -129,7 +124,7 @@ def _in_expression(text: str, number: re.Match[str]) -> bool:
     )
 
 
-_OTHER = r"(?P<other>-?\$?\d[\d,./]*(?<![,.])%?|\\d?frac\{\d+\}\{\d+\})"
+_OTHER = r"(?P<other>-?\d*\\(?:[dt]?frac|sqrt|pi)(?:\{(?:[^{}]|\{[^{}]*\})*\})*|-?\$?\d[\d,./]*(?<![,.])%?)"
 _OPEN = r"(?:[\s$(*,]|\\[(\[]|\b[a-z] ?=)*"
 _ALTERNATIVE_AFTER = re.compile(
     rf"(?:[\s$.,;(*}}]|\\[)\]]|\\text\{{)*(?:[a-z]+,? )?(?:(?:but|though|although|it|this|that|the answer|is)\b[ ,]*)*"
@@ -148,6 +143,13 @@ def _hedged(statement: Statement, answer: str) -> bool:
     before, after = statement.before, statement.after
     if statement.form == "prose" and DOUBT.match(statement.parts[0].strip()):
         before += " or "
+    earlier = before.rpartition("\n")[2].strip()
+    bare = (
+        statement.form == "prose" and not _WORD.search(statement.parts[0]) and "=" not in statement.parts[0]
+    )
+    # Bare values, a line each, are a list of guesses.
+    if bare and re.fullmatch(_OTHER, earlier) and not _restates(answer, earlier):
+        return True
     following = _ALTERNATIVE_AFTER.match(after)
     # "2 hours, or 120 minutes" says one thing twice.
     if (

@@ -27,7 +27,9 @@ def _as_latex(text: str) -> str:
     text = re.sub(r"\^\(([^()]*)\)|\^(-?\d+)(?<=\d\d)|\^(-\d)", r"^{\1\2\3}", text)
     # math-verify takes trailing words for a unit, and would read "5 \text{ or 6}" as 5.
     return re.sub(
-        r"\\(?:text|mbox|textrm)\s*\{\s*,?\s*(?:or|and)\b([^{}]*)\}|,?\s\b(?:or|and)\s", r", \1", text
+        r"\\(?:text|mbox|textrm)\s*\{\s*,?\s*(?:or|and)\b((?:[^{}]|\{[^{}]*\})*)\}|,?\s\b(?:or|and)\s",
+        r", \1",
+        text,
     )
 
 

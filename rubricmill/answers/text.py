@@ -8,7 +8,9 @@ from rubricmill.answers.final import DOUBT, Statement
 _ARTICLES = frozenset({"a", "an", "the"})
 _SYNONYMS = {"true": "yes", "false": "no"}
 _LEAD_IN = re.compile(r"\b(?:is|was|are|were|it's|be|called)\s+|[:：是]\s*", re.IGNORECASE)
-_EXPLANATION = re.compile(r",? (?:because|since|as|which|who)\b| [-–—] | \(|[;:]", re.IGNORECASE)
+_EXPLANATION = re.compile(
+    r",? (?:because|since|as|which|who)\b| [-–—] | \(|[;:]|\.(?= \w+ \w+ \w)", re.IGNORECASE
+)
 _ALTERNATIVE = re.compile(
     r"[\s$.,;(*]*(?:\\[)\]][\s.,]*)?(?:(?:but|though|it|this|that)\b[ ,]*)*(?:" + DOUBT.pattern + ")",
     re.IGNORECASE,
@@ -78,9 +80,14 @@ def states_text(statement: Statement, answer: str) -> bool:
     if DOUBT.search(sentence) or sentence.rstrip().endswith("?"):
         return False
     if statement.form == "marked":
-        return same_text(answer, _EXPLANATION.split(sentence, maxsplit=1)[0])
+        # A full stop after a capital, as in "Vitamin C. It", was not taken for the sentence's end.
+        ends = [found.start() for found in _EXPLANATION.finditer(sentence)]
+        return any(same_text(answer, sentence[:end]) for end in ends)
     # "The capital is Paris", or "Paris is the capital".
     leads = list(_LEAD_IN.finditer(sentence))
     if not leads or re.search(r"\b(?:not|never|wrong|incorrect)\b|n't", sentence, re.IGNORECASE):
         return False
-    return same_text(answer, sentence[leads[-1].end() :]) or same_text(answer, sentence[: leads[0].start()])
+    subject_first = len(leads) == 1 and not re.search(r"[,;]|\b(?:but|and)\b", sentence)
+    return same_text(answer, sentence[leads[-1].end() :]) or (
+        subject_first and same_text(answer, sentence[: leads[0].start()])
+    )

@@ -2,9 +2,10 @@
 
 import re
 
-# A tag just after a quotation mark or a backtick is being spoken of, not used.
+# A tag between quotation marks or backticks is being spoken of, not used.
 _TAG = re.compile(
-    r"""(?<![`"'])(?:<think(?:ing)?>|\[THINK\])|(?P<closing></think(?:ing)?>|\[/THINK\])(?![`"'])"""
+    r"""(?P<quote>[`"'])</?think(?:ing)?>(?P=quote)|<think(?:ing)?>|\[THINK\]"""
+    r"|</think(?:ing)?>|\[/THINK\]"
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -19,7 +20,9 @@ def visible_text(response: str, thinking: bool = False) -> str:
     kept: list[str] = []
     start, inside, closed = 0, thinking, False
     for tag in _TAG.finditer(response):
-        if not tag["closing"]:
+        if tag["quote"] and not inside:
+            continue
+        if "/" not in tag[0]:
             if not inside and closed:
                 kept.append(response[start : tag.start()])
             inside = True

@@ -36,18 +36,27 @@ def _satisfied(criterion: Criterion, verdict: Verdict) -> float:
     return 1 - met if criterion.kind == "pitfall" else met
 
 
-def _gated(spec: RewardSpec, grades: Grades, graded: Graded) -> float:
-    """Responses that pass all that code decides lie in [floor, 1], and the others below the floor."""
+def judged_weight(criterion: Criterion) -> float:
+    return criterion.weight * (HARD_RULE_FACTOR if criterion.kind == "hard_rule" else 1)
+
+
+def gate_standing(spec: RewardSpec, grades: Grades) -> tuple[bool, float]:
+    """Whether the response passed all that code decides, and the share of it that it passed."""
+    graded = zip(spec.criteria, grades.verdicts, strict=True)
     gates = [_satisfied(criterion, verdict) for criterion, verdict in graded if criterion.check]
     passed = grades.correct is not False and all(gates)
     if grades.correct is not None:
         gates.append(1.0 if grades.correct else grades.progress)
-    progress = sum(gates) / len(gates) if gates else 1.0
+    return passed, sum(gates) / len(gates) if gates else 1.0
 
+
+def _gated(spec: RewardSpec, grades: Grades, graded: Graded) -> float:
+    """Responses that pass all that code decides lie in [floor, 1], and the others below the floor."""
+    passed, progress = gate_standing(spec, grades)
     quality = _quality([pair for pair in graded if not pair[0].check], grades.rating, spec.rating_share)
     if quality is None:
         return 1.0 if passed else SOLVED_FLOOR * progress
-    if not gates:
+    if grades.correct is None and not any(criterion.check for criterion in spec.criteria):
         return quality
     floor = SOLVED_FLOOR if spec.answer or spec.tests else CHECKED_FLOOR
     return floor + (1 - floor) * quality if passed else floor * quality * (1 + progress) / 2
@@ -57,7 +66,7 @@ def _quality(judged: Graded, rating: float | None, rating_share: float) -> float
     """What the judge made of the response, from 0 to 1, or None if it was not asked."""
     earned = possible = lost = at_risk = 0.0
     for criterion, verdict in judged:
-        weight = criterion.weight * (HARD_RULE_FACTOR if criterion.kind == "hard_rule" else 1)
+        weight = judged_weight(criterion)
         if criterion.kind == "pitfall":
             lost += weight * credit(criterion, verdict)
             at_risk += weight

@@ -24,7 +24,13 @@ async def score(spec: RewardSpec, response: str, models: Models | None, *, sampl
 async def grade(spec: RewardSpec, response: str, models: Models | None, *, sample: int = 0) -> Grades:
     """Another `sample` is another draw from the judge. A judge that fails raises; it gives no grade."""
     text = visible_text(response, spec.thinking)
-    grades = await grade_by_code(spec, text)
+    return await grade_by_judge(spec, text, await grade_by_code(spec, text), models, sample)
+
+
+async def grade_by_judge(
+    spec: RewardSpec, text: str, grades: Grades, models: Models | None, sample: int = 0
+) -> Grades:
+    """Complete the grades that code gave."""
     if spec.judge is None or grades.empty:
         return grades
     if models is None:

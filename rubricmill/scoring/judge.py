@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 import jinja2
 from pydantic import BaseModel, Field, create_model
 
-from rubricmill.errors import InputError
+from rubricmill.errors import InputError, ModelError
 from rubricmill.recipe.reward import Reward
 from rubricmill.records import Criterion
 from rubricmill.scoring.formulas import credit
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 _VERDICTS: dict[str, Verdict] = {"yes": "met", "partly": "partly", "no": "not_met", "unclear": "undecidable"}
 _VOTING_TEMPERATURE = 0.7
 _TOP_RATING = 100
+_FEWEST_CHARACTERS = 500
+_TOO_LONG = re.compile(r"context|model.len|too (long|large|many tokens)", re.IGNORECASE)
 
 
 @cache
@@ -72,25 +75,36 @@ async def _ask_once(
     models: Models,
     sample: int,
 ) -> tuple[list[Verdict], float | None]:
-    request = render_request(
-        judge.template,
-        spec,
-        criteria,
-        response=shortened(text, judge.max_judged_characters),
-        rated=rated,
-        partial_credit=judge.partial_credit,
-        reasons=judge.reasons,
-    )
-    reply = await models.ask_json(
-        "judge",
-        request,
-        _reply_shape(len(criteria), rated, judge.partial_credit, judge.reasons),
-        sample=sample,
-        temperature=_VOTING_TEMPERATURE if judge.votes > 1 else 0.0,
-    )
+    shape = _reply_shape(len(criteria), rated, judge.partial_credit, judge.reasons)
+    options = {"rated": rated, "partial_credit": judge.partial_credit, "reasons": judge.reasons}
+    temperature = _VOTING_TEMPERATURE if judge.votes > 1 else 0.0
+
+    async def ask(limit: int) -> BaseModel:
+        request = render_request(judge.template, spec, criteria, response=shortened(text, limit), **options)
+        return await models.ask_json("judge", request, shape, sample=sample, temperature=temperature)
+
+    reply, shown = await within_context(ask, min(len(text), judge.max_judged_characters))
     fields = reply.model_dump()
     rating = fields.pop("rating") / _TOP_RATING if rated else None
-    return [_VERDICTS[found["verdict"] if judge.reasons else found] for found in fields.values()], rating
+    verdicts = [_VERDICTS[found["verdict"] if judge.reasons else found] for found in fields.values()]
+    if shown < len(text):
+        # Else length would be a place to hide a fault.
+        verdicts = [
+            "undecidable" if criterion.kind == "pitfall" and verdict != "met" else verdict
+            for criterion, verdict in zip(criteria, verdicts, strict=True)
+        ]
+    return verdicts, rating
+
+
+async def within_context(ask: Callable[[int], Awaitable[BaseModel]], limit: int) -> tuple[BaseModel, int]:
+    """Show fewer characters of a response until the request fits the judge. Also gives how many were shown."""
+    while True:
+        try:
+            return await ask(limit), limit
+        except ModelError as error:
+            if limit < 2 * _FEWEST_CHARACTERS or not _TOO_LONG.search(str(error)):
+                raise
+            limit //= 2
 
 
 def _median(criterion: Criterion, votes: Sequence[Verdict]) -> Verdict:
@@ -124,12 +138,6 @@ async def ask_judge(
     )
     cast = [verdict for found, _ in replies for verdict in found]
     verdicts = [_median(criterion, cast[place :: len(criteria)]) for place, criterion in enumerate(criteria)]
-    if len(text) > judge.max_judged_characters:
-        # Else length would be a place to hide a fault.
-        verdicts = [
-            "undecidable" if criterion.kind == "pitfall" and verdict != "met" else verdict
-            for criterion, verdict in zip(criteria, verdicts, strict=True)
-        ]
     ratings = [rating for _, rating in replies if rating is not None]
     return verdicts, statistics.fmean(ratings) if ratings else None
 

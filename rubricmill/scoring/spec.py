@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
 import orjson
@@ -92,9 +93,14 @@ def _needs_judge(spec: RewardSpec) -> bool:
     return not decided_by_code or any(criterion.check is None for criterion in spec.criteria)
 
 
+def shipped_name(model: str) -> str:
+    """Of a model that is a folder, only the last part: the rest is the user's own business."""
+    return PurePath(model).name if model.startswith(("/", "~", "../")) else model
+
+
 def _judge_spec(settings: Reward, models: Models, templates: Templates) -> JudgeSpec:
     return JudgeSpec(
-        model=models.name("judge"),
+        model=shipped_name(models.name("judge")),
         sampling=models.sampling("judge"),
         template=templates.source("judge"),
         comparison_template=templates.source("judge_comparison"),

@@ -1,0 +1,55 @@
+"""The reward for OpenRLHF, which loads this file by its path and calls `reward_func`."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from rubricmill.errors import InputError
+from rubricmill.reward.calls import score_response, spec_of
+from rubricmill.reward.verl import metrics_of
+
+
+def reward_func(
+    queries: Sequence[str], prompts: Sequence[str], labels: Sequence[object], **keywords: Any
+) -> dict[str, Any]:
+    """Each query is a prompt and its response, and each label the row's `extra_info`.
+
+    A judge that fails after its retries raises ModelError.
+    """
+    import torch
+
+    async def measured(query: str, prompt: str, label: object) -> dict[str, float]:
+        spec = spec_of(label)
+        return metrics_of(spec, await score_response(spec, _response(query, prompt), keywords, None))
+
+    async def all_measured() -> list[dict[str, float]]:
+        return await asyncio.gather(*(measured(*row) for row in zip(queries, prompts, labels, strict=True)))
+
+    # On a thread, since the caller's may already be running an event loop.
+    with ThreadPoolExecutor(1) as pool:
+        rows = pool.submit(asyncio.run, all_measured()).result()
+    columns = {name: torch.tensor([row[name] for row in rows]) for name in (rows[0] if rows else ["score"])}
+    rewards = columns.pop("score")
+    return {"rewards": rewards, "scores": rewards.clamp(0, 1), "extra_logs": columns}
+
+
+_END_TOKENS = (
+    *("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end_of_text|>", "<|end|>", "<|return|>", "</s>"),
+    *("<end_of_turn>", "<eos>", "<｜end▁of▁sentence｜>"),
+)
+_PROMPT_TAIL = 24
+
+
+def _response(query: str, prompt: str) -> str:
+    """A query is decoded with its special tokens, and may have gained or lost some before the prompt."""
+    start = query.find(prompt)
+    if start < 0:
+        prompt = prompt[-_PROMPT_TAIL:]
+        start = query.find(prompt)
+    if start < 0:
+        raise InputError("A query does not hold its prompt, so its response cannot be told apart.")
+    response = query[start + len(prompt) :]
+    while ending := next((token for token in _END_TOKENS if response[-64:].rstrip().endswith(token)), None):
+        response = response[: response.rindex(ending)]
+    return response

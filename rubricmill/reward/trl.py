@@ -1,0 +1,119 @@
+"""The rewards for TRL's GRPO and RLOO trainers."""
+
+import asyncio
+import warnings
+from collections import defaultdict
+from collections.abc import Awaitable, Mapping, Sequence
+from statistics import fmean
+from typing import Any, TypeVar
+
+from rubricmill.errors import InputError, ModelError
+from rubricmill.reward.calls import judge_failures, score_response, spec_of
+from rubricmill.reward.judges import JudgeWarning, judge_models
+from rubricmill.reward.verl import metrics_of
+from rubricmill.scoring import RewardSpec, visible_text
+from rubricmill.scoring.grading import grade_by_code
+from rubricmill.scoring.tournament import rank_responses
+
+T = TypeVar("T")
+Completion = str | Sequence[Mapping[str, Any]]
+
+
+async def trl_reward(
+    prompts: object = None,
+    completions: Sequence[Completion] = (),
+    extra_info: Sequence[object] | None = None,
+    **keywords: Any,
+) -> list[float | None]:
+    """A score for each completion, or None where the judge failed, which TRL leaves out of the group."""
+    specs = _specs(extra_info, completions)
+    step = getattr(keywords.get("trainer_state"), "global_step", None)
+    scores = await _unless_judge_fails(
+        [
+            score_response(spec, _text(given), keywords, step)
+            for spec, given in zip(specs, completions, strict=True)
+        ]
+    )
+    if scores and callable(log_metric := keywords.get("log_metric")):
+        metrics = [metrics_of(spec, scored) for spec, scored in zip(specs, scores, strict=True) if scored]
+        # Always the same names: TRL gathers each one across its processes.
+        for name in ("acc", "undecidable", "empty"):
+            log_metric(f"rubricmill/{name}", fmean([each[name] for each in metrics] or [0]))
+        log_metric("rubricmill/judge_failed", 1 - len(metrics) / len(scores))
+    return [scored.score if scored else None for scored in scores]
+
+
+async def trl_group_reward(
+    prompts: object = None,
+    completions: Sequence[Completion] = (),
+    extra_info: Sequence[object] | None = None,
+    **keywords: Any,
+) -> list[float | None]:
+    """Rewards from comparing a prompt's completions with each other, for when their own scores tie.
+
+    A reward is a rank within the group, from 0 to 1. If the judge fails, the whole group gets None.
+    """
+    specs = _specs(extra_info, completions)
+    groups: dict[str, list[int]] = defaultdict(list)
+    for place, spec in enumerate(specs):
+        groups[spec.to_json()].append(place)
+    results = await _unless_judge_fails(
+        [
+            _group_rewards(specs[places[0]], [_text(completions[place]) for place in places], keywords)
+            for places in groups.values()
+        ]
+    )
+    rewards: list[float | None] = [None] * len(specs)
+    for places, result in zip(groups.values(), results, strict=True):
+        for place, reward in zip(places, result or (), strict=False):
+            rewards[place] = reward
+    return rewards
+
+
+async def _group_rewards(spec: RewardSpec, responses: list[str], keywords: Mapping[str, Any]) -> list[float]:
+    if spec.judge is None:
+        step = getattr(keywords.get("trainer_state"), "global_step", None)
+        scores = await asyncio.gather(*(score_response(spec, each, keywords, step) for each in responses))
+        return [scored.score for scored in scores]
+    models = judge_models(spec.judge, keywords)
+    texts = [visible_text(response, spec.thinking) for response in responses]
+    grades = await asyncio.gather(*(grade_by_code(spec, text) for text in texts))
+    with judge_failures():
+        return await rank_responses(spec, spec.judge, texts, grades, models)
+
+
+async def _unless_judge_fails(calls: Sequence[Awaitable[T]]) -> list[T | None]:
+    results: list[T | None] = []
+    failure = None
+    for result in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(result, ModelError):
+            failure = result
+        elif isinstance(result, BaseException):
+            raise result
+        results.append(None if isinstance(result, BaseException) else result)
+    if failure:
+        warnings.warn(f"Some completions get no reward. {failure}", JudgeWarning, stacklevel=2)
+    return results
+
+
+def _specs(extra_info: Sequence[object] | None, completions: Sequence[Completion]) -> list[RewardSpec]:
+    if extra_info is None or len(extra_info) != len(completions):
+        raise InputError(
+            "The reward needs an `extra_info` for each completion. Keep that column in the dataset, and leave "
+            "`remove_unused_columns` false."
+        )
+    return [spec_of(info) for info in extra_info]
+
+
+def _text(completion: Completion | None) -> str:
+    """The last thing that the policy said."""
+    if isinstance(completion, str) or not completion:
+        return completion if isinstance(completion, str) else ""
+    said = [message for message in completion if message.get("role", "assistant") == "assistant"]
+    message = said[-1] if said else {}
+    content = message.get("content") or ""
+    if not isinstance(content, str):
+        content = "".join(part.get("text") or "" for part in content)
+    # A tokenizer with a response schema has taken the think block out, closing tag and all.
+    thought = any(message.get(field) is not None for field in ("reasoning_content", "reasoning", "thinking"))
+    return f"<think>\n</think>\n{content}" if thought else str(content)

@@ -1,0 +1,39 @@
+"""The reward for verl."""
+
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+from rubricmill.reward.calls import score_response, spec_of
+from rubricmill.scoring import RewardSpec, Score, credit
+
+
+async def compute_score(
+    data_source: str = "",
+    solution_str: str = "",
+    ground_truth: object = None,
+    extra_info: Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> dict[str, float]:
+    """Score one response by the spec in `extra_info`. Every result has the same keys.
+
+    verl has no reward that means "unknown", so a judge that fails after its retries raises ModelError.
+    """
+    spec = spec_of(extra_info)
+    return metrics_of(spec, await score_response(spec, solution_str or "", keywords, None))
+
+
+def metrics_of(spec: RewardSpec, scored: Score) -> dict[str, float]:
+    grades = scored.grades
+    graded = list(zip(spec.criteria, grades.verdicts, strict=True))
+    merits = [credit(criterion, verdict) for criterion, verdict in graded if criterion.kind != "pitfall"]
+    faults = [credit(criterion, verdict) for criterion, verdict in graded if criterion.kind == "pitfall"]
+    return {
+        "score": scored.score,
+        "acc": scored.score if grades.correct is None else float(grades.correct),
+        "criteria_met": fmean(merits or [0]),
+        "pitfalls_met": fmean(faults or [0]),
+        "undecidable": fmean([verdict == "undecidable" for verdict in grades.verdicts] or [0]),
+        "rating": grades.rating or 0.0,
+        "empty": float(grades.empty),
+    }

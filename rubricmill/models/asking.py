@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
-from functools import cache
 from typing import TypeVar
 
 import orjson
@@ -11,8 +10,7 @@ from pydantic import BaseModel
 from rubricmill.errors import ModelError
 from rubricmill.models.calls import Completion, Reply, Request, may_grow, well_formed
 from rubricmill.models.reading import answer_of, as_sampled, parse
-from rubricmill.project import project_root
-from rubricmill.templates import render_source
+from rubricmill.templates import Templates
 
 T = TypeVar("T", bound=BaseModel)
 Complete = Callable[[Request], Awaitable[Completion]]
@@ -35,7 +33,12 @@ async def ask_for_text(request: Request, complete: Complete, spoil: Spoil) -> Re
 
 
 async def ask_for_json(
-    first: Request, complete: Complete, spoil: Spoil, shape: type[T], check: Callable[[T], None] | None
+    first: Request,
+    complete: Complete,
+    spoil: Spoil,
+    shape: type[T],
+    check: Callable[[T], None] | None,
+    templates: Templates,
 ) -> T:
     """Each attempt is cached, the failed ones too, so a resumed build replays them for nothing."""
     request, keys = first, []
@@ -54,7 +57,7 @@ async def ask_for_json(
             raise _unusable(
                 first, f"no usable reply in {len(keys)} attempts; in the last, {problem}", completion
             )
-        request = _again(first, request, completion, problem, len(keys) + 1)
+        request = _again(first, request, completion, problem, len(keys) + 1, templates)
 
 
 def _attempts(request: Request) -> int:
@@ -62,7 +65,9 @@ def _attempts(request: Request) -> int:
     return 2 if request.model.local else 3 if request.model.batch else 4
 
 
-def _again(first: Request, last: Request, completion: Completion, problem: str, attempt: int) -> Request:
+def _again(
+    first: Request, last: Request, completion: Completion, problem: str, attempt: int, templates: Templates
+) -> Request:
     # Shown because a server may ignore the schema without saying so.
     schema = "" if first.model.local else orjson.dumps(first.schema).decode()
     turns = [
@@ -70,18 +75,13 @@ def _again(first: Request, last: Request, completion: Completion, problem: str, 
         {"role": "assistant", "content": answer_of(completion)[:_LONGEST_QUOTE] or "(no answer)"},
         {
             "role": "user",
-            "content": render_source(_template(), problem=problem, schema=schema, attempt=attempt),
+            "content": templates.render("ask_again", problem=problem, schema=schema, attempt=attempt),
         },
     ]
     sampling = last.sampling
     if completion.cut_off and may_grow(first.role, first.model):
         sampling = sampling | {"max_tokens": max(last.max_tokens, min(4 * last.max_tokens, _MOST_TOKENS))}
     return replace(first, turns=turns, sampling=sampling)
-
-
-@cache
-def _template() -> str:
-    return (project_root() / "prompts" / "ask_again.jinja").read_text(encoding="utf-8")
 
 
 def _unusable(request: Request, problem: str, completion: Completion) -> ModelError:

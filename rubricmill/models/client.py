@@ -26,6 +26,7 @@ from rubricmill.models.sampling import sampling_of
 from rubricmill.models.shapes import schema_of
 from rubricmill.recipe.models import ROLES, Budget, ModelRoles, Role
 from rubricmill.records import Message
+from rubricmill.templates import Templates
 
 T = TypeVar("T", bound=BaseModel)
 R = TypeVar("R")
@@ -60,9 +61,11 @@ class Models:
         log: Callable[[str], None] = lambda message: None,
         api_keys: Mapping[Role, str] | None = None,
         folder: Path = Path(),
+        templates: Templates | None = None,
     ) -> None:
         self.roles = roles
         self._folder = folder
+        self._templates = templates or Templates()
         self.needed: set[Role] = set()
         """The roles to check before the first paid call, so that a typo in any costs nothing."""
         budget = budget or Budget()
@@ -102,7 +105,8 @@ class Models:
         """A reply that does not fit, or for which `check` raises ValueError, is asked for again."""
         request = self._request(role, messages, sample, max_tokens, temperature, schema_of(shape))
         return await self._watched(
-            request, lambda complete, spoil: ask_for_json(request, complete, spoil, shape, check)
+            request,
+            lambda complete, spoil: ask_for_json(request, complete, spoil, shape, check, self._templates),
         )
 
     def name(self, role: Role) -> str:

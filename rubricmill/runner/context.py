@@ -45,7 +45,15 @@ class Context:
     def models(self) -> Models:
         from rubricmill.models import Models
 
-        return Models(self.recipe.models, cache=self.workspace.cache, budget=self.recipe.budget, log=self.log)
+        recipe, cache = self.recipe, self.workspace.cache
+        return Models(
+            recipe.models,
+            cache=cache,
+            budget=recipe.budget,
+            log=self.log,
+            folder=recipe.folder,
+            templates=self.templates,
+        )
 
     def table(self, name: str) -> Table:
         return self.store.table(name)

@@ -28,7 +28,8 @@ class _Piles:
         placed = rows.with_columns(pile=self._ends.search_sorted(rows[self._by], side="right"))
         for (pile,), share in placed.partition_by("pile", as_dict=True, include_key=False).items():
             written = io.BytesIO()
-            share.write_ipc_stream(written, compression="uncompressed")
+            # In the newer layout each share would carry the text of the whole load.
+            share.write_ipc_stream(written, compat_level=pl.CompatLevel.oldest())
             with (self._folder / str(pile)).open("ab") as file:
                 self._sizes[pile].append(file.write(written.getbuffer()))
 

@@ -88,9 +88,7 @@ def main():
         "uniform": spread(1, 1),
         "MATH, 8 rollouts of one model": math_rates(),
     }
-    print(
-        f"{'pass rates':<32}{'prompts':>8}{'rollouts':>9}{'saved':>7}{'found':>7}{'fixed':>7}{'points':>7}  target"
-    )
+    print(f"{'pass rates':<32} prompts rollouts  saved  found  fixed points  target")
     for name, rates in pools.items():
         calls, right = outcome(stopping_rule(most, keep).still_needed, rates, keep)
         _, fixed = outcome(lambda passes, rollouts: most - rollouts, rates, keep)

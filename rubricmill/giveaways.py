@@ -1,13 +1,11 @@
 """Whether a text gives an answer away. It errs toward yes: it guards hints, and scores nothing."""
 
 import re
-from fractions import Fraction
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+")
 _RATIO = re.compile(r"(?<![\d.])(\d{1,30})/(\d{1,30})(?![\d]|\.\d)")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\s*(?:\{([^{}]*)\}|(\w))\s*(?:\{([^{}]*)\}|(\w))")
 _DECORATION = re.compile(r"\\(?:left|right|text|mathrm|mbox|boxed)\b|\\[,!; ()\[\]$]|\^\{?\\circ|\\?%|[$*{}]")
-_LONGEST_NUMBER = 200
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
     " seventeen eighteen nineteen"
@@ -32,23 +30,21 @@ def _plain(text: str) -> str:
     return _DECORATION.sub("", text).casefold()
 
 
-def _value(answer: str) -> Fraction | None:
+def _value(answer: str) -> float | None:
     """Without its sign, which a text may put in words."""
     unsigned = answer.lstrip("-−+ ")
     if ratio := _RATIO.fullmatch(unsigned):
-        return Fraction(int(ratio[1]), int(ratio[2])) if int(ratio[2]) else None
-    if len(unsigned) < _LONGEST_NUMBER and _NUMBER.fullmatch(unsigned):
-        return Fraction(unsigned.replace(",", ""))
-    return None
+        return int(ratio[1]) / int(ratio[2]) if int(ratio[2]) else None
+    return float(unsigned.replace(",", "")) if _NUMBER.fullmatch(unsigned) else None
 
 
-def _values_in(text: str) -> set[Fraction | None]:
-    written = [*_NUMBER.findall(text), *(ratio[0] for ratio in _RATIO.finditer(text))]
-    return {_value(number) for number in written}
+def _values_in(text: str) -> list[float | None]:
+    numbers = [float(number.replace(",", "")) for number in _NUMBER.findall(text)]
+    return [*numbers, *(_value(ratio[0]) for ratio in _RATIO.finditer(text))]
 
 
-def _spelled(value: Fraction) -> str:
-    if value.denominator != 1:
+def _spelled(value: float) -> str:
+    if not value.is_integer():
         return ""
     units, tens = _UNITS.split(), _TENS.split()
     whole = int(value)
@@ -58,6 +54,8 @@ def _spelled(value: Fraction) -> str:
 
 
 def _has(text: str, phrase: str) -> bool:
-    # ASCII edges only: scripts without spaces have no word boundaries.
     words = re.findall(r"\w+", phrase)
-    return bool(words) and bool(re.search(r"(?<![a-z0-9])" + r"\W+".join(words) + r"(?![a-z0-9])", text))
+    if not words or words[0] not in text:
+        return False
+    # ASCII edges only: scripts without spaces have no word boundaries.
+    return bool(re.search(r"(?<![a-z0-9])" + r"\W+".join(words) + r"(?![a-z0-9])", text))

@@ -14,7 +14,7 @@ __all__ = ["scaffold", "share_shown"]
 def share_shown(
     rollout: int, group_size: int, progress: float, *, steepness: float = 125.0, midpoint: float = 0.2
 ) -> float:
-    """The share of the criteria that a group's rollout (from 0) sees, with `progress` of training (0 to 1) done.
+    """The share of the criteria that a group's rollout (from 0) sees at `progress` (0 to 1) of training.
 
     It falls in equal steps from all for the first rollout to none for the last, and for all of them
     along a sigmoid that is at half when `progress` is `midpoint`.

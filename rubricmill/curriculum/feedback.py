@@ -61,8 +61,8 @@ def lessons_of(context: Context, measured: pl.DataFrame) -> Lessons:
     warnings = _about_the_logs(logs, context.recipe.name, unknown)
     if flat.height:
         warnings.append(
-            f"{flat.height:,} criteria of {flat['id'].n_unique():,} prompts gave all their latest responses in "
-            "training the same verdict. The table `flat_criteria` lists them."
+            f"{flat.height:,} criteria of {flat['id'].n_unique():,} prompts gave all their latest "
+            "responses in training the same verdict. The table `flat_criteria` lists them."
         )
     facts = {
         "log_lines": logs.lines,

@@ -32,7 +32,7 @@ _SCHEMA = pl.Schema(
 @dataclass
 class Logs:
     latest: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_SCHEMA))
-    """The latest responses to each prompt and variant. `verdicts` is `key=verdict` pairs, joined by spaces."""
+    """The latest responses to each prompt and variant. `verdicts` is `key=verdict key=verdict ...`."""
     lines: int = 0
     damaged: Counter[str] = field(default_factory=Counter)
     """Lines by file."""

@@ -10,7 +10,7 @@ from rubricmill.curriculum.diversity import with_priority
 from rubricmill.curriculum.feedback import Lessons, lessons_of
 from rubricmill.curriculum.ordering import draws, in_order
 from rubricmill.curriculum.splits import keep_splits, with_splits
-from rubricmill.errors import InputError, RunError
+from rubricmill.errors import RunError
 from rubricmill.runner.context import Context
 from rubricmill.runner.stage import dropped
 
@@ -20,7 +20,7 @@ _IN_BAND = (pl.col("band") == "keep") | pl.col("rescued")
 @dataclass
 class Selection:
     rows: pl.DataFrame
-    """`id`, `variant` ("" for the plain prompt), `split`, `stage` (from 1; 0 where there is none), `position`."""
+    """`id`, `variant` ("" for the plain prompt), `split`, `stage` (from 1, or 0) and `position`."""
     left: pl.DataFrame
     """Ledger rows: the prompts that were left out, and as `kept` those brought back from the reserve."""
     flat_criteria: pl.DataFrame
@@ -39,7 +39,6 @@ def fingerprint(context: Context) -> object:
 
 def choose(context: Context) -> Selection:
     settings = context.recipe.curriculum
-    _require_known_sources(context)
     weighted = mixing.has_weight(settings)
     measured, warnings = with_splits(context, _measured(context), _IN_BAND & weighted)
     in_band = measured.filter(_IN_BAND)
@@ -59,8 +58,9 @@ def choose(context: Context) -> Selection:
     candidates = pl.concat([pool.filter(split="train").join(retired, on="id", how="anti"), promoted])
     if candidates.is_empty():
         raise RunError(
-            f"The logs show all {retired.height:,} training prompts as mastered, and the reserve has none to bring "
-            "in. Add harder prompts, or name the trained model as `models.policy` and remove the logs."
+            f"The logs show all {retired.height:,} training prompts as mastered, and the reserve has "
+            "none to bring in. Add harder prompts, or name the trained model as `models.policy` and remove "
+            "the logs."
         )
     train = _training(context, candidates, promoted, lessons)
     chosen = pl.concat([train, _validation(context, pool.filter(split="validation"))])
@@ -82,15 +82,6 @@ def choose(context: Context) -> Selection:
     warnings += _shortfalls(context, train, chosen.height) + lessons.warnings
     left = _ledger_rows(context, passed_over, retired, promoted)
     return Selection(rows, left, lessons.flat_criteria, facts | lessons.facts, warnings)
-
-
-def _require_known_sources(context: Context) -> None:
-    names = [source.name for source in context.recipe.sources]
-    for name in context.recipe.curriculum.sources:
-        if name not in names:
-            raise InputError(
-                f"curriculum.sources: there is no source `{name}`. There are: {', '.join(names)}."
-            )
 
 
 def _measured(context: Context) -> pl.DataFrame:

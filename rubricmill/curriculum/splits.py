@@ -27,8 +27,9 @@ def with_splits(
     # One family may differ from its hash because it filled an empty side.
     if (unmoved := families.filter(pl.col("split") != by_hash).height) > 2:
         warnings.append(
-            f"{unmoved:,} families stay on the side where they shipped before, though `export.validation` and "
-            "`seed` would now put them on the other. Delete decisions/splits.parquet to split afresh."
+            f"{unmoved:,} families stay on the side where they shipped before, though "
+            "`export.validation` and `seed` would now put them on the other. "
+            "Delete decisions/splits.parquet to split afresh."
         )
     if moved := _filling_an_empty_side(families.filter(pl.col("candidates") > 0)):
         family, split, shipped = moved
@@ -37,7 +38,7 @@ def with_splits(
         if shipped:
             warnings.append(
                 f"The {split} split would be empty, so the family {family} moves there from {shipped}. "
-                "A model that trained on an earlier build may have seen what is now validation, or the reverse."
+                "Its scores do not compare with those of runs on earlier builds."
             )
     return prompts.join(families.select(*_SCHEMA), on="family", maintain_order="left"), warnings
 

@@ -1,7 +1,7 @@
 """The calls and batch rounds that measuring takes, told before any is made."""
 
 from rubricmill.difficulty.measuring import UNSEEN_TO_STOP, stops_early
-from rubricmill.difficulty.stopping import FEWEST, stopping_rule
+from rubricmill.difficulty.stopping import stopping_rule
 from rubricmill.judging.need import likely_wants_rubric
 from rubricmill.judging.sizes import prompt_tokens
 from rubricmill.models import CallEstimate
@@ -10,6 +10,7 @@ from rubricmill.runner.stage import Row
 from rubricmill.scoring import judge_estimate
 
 REGRADES = 2
+_DRAWN_WITHOUT_RUBRIC = 2
 _INSTRUCTION_TOKENS = 300
 _SHORT_REPLY_TOKENS = 80
 
@@ -31,7 +32,11 @@ def calls_for(context: Context, row: Row, teacher_tries: int) -> list[CallEstima
     low, high = max(fewest - imported, 0), max(most - imported, 0)
     beyond = (settings.extra_rollouts if most else 0) + settings.hints * most
     # The responses stage draws the first rollouts, and counts them itself.
-    drawn = high if models.batched("policy") else min(high, recipe.rubrics.responses if judged else FEWEST)
+    drawn = (
+        high
+        if models.batched("policy")
+        else min(high, recipe.rubrics.responses if judged else _DRAWN_WITHOUT_RUBRIC)
+    )
     estimates = [CallEstimate("policy", max(low - drawn, 0), high - drawn + beyond, tokens, None)]
     if judged:
         each = judge_estimate(recipe.reward, recipe.rubrics.max_criteria)

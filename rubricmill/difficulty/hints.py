@@ -96,7 +96,7 @@ def _reveals(text: str, prompt: RoutedPrompt) -> bool:
         return gives_away(text, prompt.answer)
     letter = prompt.answer.strip("(). ").upper()[:1]
     options = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", prompt.choices, strict=False))
-    # "A" and "I" are also words; one that a lower-case word follows is taken for the word unless it is judged.
+    # "A" and "I" are also words, as in "A triangle", but not in "A is right".
     as_word = r"(?! (?!is\b|was\b|and\b|or\b)[a-z])" if letter in "AI" else ""
-    named = re.search(rf"(?:(?i:option|choice) {letter}|\b{letter}{as_word})\b", text)
+    named = re.search(rf"(?:(?i:(?:option|choice) {letter})|\b{letter}{as_word})\b", text)
     return bool(named) or (letter in options and gives_away(text, options[letter]))

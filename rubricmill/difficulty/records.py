@@ -31,10 +31,10 @@ class Measure(Record):
     """The root mean square of how far rewards moved on regrading."""
     rating: int | None = None
     ease: float | None = None
-    """Orders prompts: the posterior mean of the pass rate, an open-ended prompt's mean reward, or the rating's."""
+    """Orders prompts: the pass rate's posterior mean, an open-ended mean reward, or the rating's stand-in."""
     level: int | None = None
     information: float = 0.0
-    """Ranks prompts for a target size: the variance of an outcome, times what a group tells about its rate."""
+    """Ranks prompts for a size: the variance of an outcome, times what a group tells about its rate."""
     band: Band = "keep"
 
 

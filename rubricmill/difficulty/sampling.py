@@ -56,12 +56,7 @@ class Sampler:
         while missing := wanted - len(self.rollouts):
             samples = range(self._drawn, self._drawn + missing)
             self._drawn += missing
-            outcomes = await gather(*map(self._attempt, samples))
-            errors = [outcome for outcome in outcomes if isinstance(outcome, ModelError)]
-            self.failed += len(errors)
-            if self.failed > FAILURES_BORNE:
-                raise errors[0]
-            self._keep([outcome for outcome in outcomes if isinstance(outcome, Rollout)])
+            self._keep([scored for scored in await gather(*map(self._attempt, samples)) if scored])
 
     async def regrade(self, some: Sequence[Rollout]) -> None:
         again = await gather(*(score(self.spec, scored.text, self.models, sample=1) for scored in some))
@@ -88,12 +83,15 @@ class Sampler:
             text=text,
         )
 
-    async def _attempt(self, sample: int) -> Rollout | ModelError:
+    async def _attempt(self, sample: int) -> Rollout | None:
         try:
             response = await rollout(self.models, self.prompt.id, self.rendered, sample)
             return await self.scored(response.text, sample, response.cut_off)
-        except ModelError as error:
-            return error
+        except ModelError:
+            self.failed += 1
+            if self.failed > FAILURES_BORNE:
+                raise
+            return None
 
     def _keep(self, rollouts: Sequence[Rollout]) -> None:
         for scored in rollouts:

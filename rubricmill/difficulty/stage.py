@@ -47,6 +47,12 @@ class MeasuredDifficulty(RowStage):
                 "difficulty.hints: a hint is chosen by the policy's rollouts. "
                 "Set `method: rollouts` with `rollouts` above 0, or remove `hints`."
             )
+        # Selection comes after the money is spent, which is too late to find a typing error.
+        names = [source.name for source in self.recipe.sources]
+        if unknown := sorted(self.recipe.curriculum.sources.keys() - names):
+            raise InputError(
+                f"curriculum.sources: there is no source `{unknown[0]}`. There are: {', '.join(names)}."
+            )
 
     async def work(self, row: Row, out: list[Record]) -> None:
         prompt, settings = row.one(self.prompts, RoutedPrompt), self.recipe.difficulty

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from rubricmill.runner.context import Context
+from rubricmill.runner.ledger import current_stages
 from rubricmill.runner.stage import Summary
 
 BINS = 10
@@ -34,13 +35,10 @@ def summarize(context: Context) -> Summary:
         **rows.select(pl.col(_COUNTS).sum()).row(0, named=True),
         "histogram": [int((bins == index).sum()) for index in range(BINS)],
     }
-    waiting = any(context.store.built(stage).pending for stage in _STAGES_THAT_WAIT)
+    waiting = any(index.pending for index in current_stages(context.store))
     empty = rows.height and rows.filter(_KEPT).is_empty() and not waiting
     failure = _nothing_kept(context, rows, facts) if empty else None
     return Summary(facts, _warnings(context, rows, facts), failure)
-
-
-_STAGES_THAT_WAIT = ("clean_prompts", "routed_prompts", "responses", "draft_rubrics", "rubrics", "difficulty")
 
 
 def _warnings(context: Context, rows: pl.DataFrame, facts: dict[str, Any]) -> list[str]:
@@ -73,7 +71,8 @@ def _nothing_kept(context: Context, rows: pl.DataFrame, facts: dict[str, Any]) -
     low, high = context.recipe.difficulty.keep
     histogram = facts["histogram"]
     bars = [
-        f"  {index / BINS:.1f}-{(index + 1) / BINS:.1f} {count:>7,} {'#' * math.ceil(_BAR * count / max(histogram))}"
+        f"  {index / BINS:.1f}-{(index + 1) / BINS:.1f} {count:>7,} "
+        + "#" * math.ceil(_BAR * count / max(histogram))
         for index, count in enumerate(histogram)
     ]
     band, kept = _band_that_works(rows)

@@ -62,14 +62,15 @@ class Feedback(Section):
     window: int = Field(16, ge=4)
     """How many of a prompt's latest logged responses count."""
     lean: float = Field(2.0, ge=0, le=20)
-    """How far to lean toward domains that lag: a domain's share grows as exp(lean × (1 − its mean reward))."""
+    """How far to lean toward domains that lag: a domain's share goes as exp(−lean × its mean reward)."""
 
 
 class Curriculum(Section):
     size: int | None = Field(None, ge=1)
     """How many training prompts to select, by expected information and diversity. Left out: all."""
     domains: dict[str, Weight] = {}
-    """The ratio in which the named domains are mixed, such as `{math: 3, code: 1}`. Others keep their share."""
+    """The ratio in which the named domains are mixed, such as `{math: 3, code: 1}`. Others keep
+    their share, and a weight of 0 leaves a domain out."""
     sources: dict[str, Weight] = {}
     """The same for sources, by name."""
     order: Literal["shuffled", "easy_to_hard", "stages"] = "shuffled"

@@ -3,10 +3,8 @@
 import asyncio
 
 from rubricmill import answers
-from rubricmill.answers.final import final_statement
 from rubricmill.models import Models, Reply, gather
 from rubricmill.records import RoutedPrompt
-from rubricmill.scoring import visible_text
 
 
 async def disputed_answer(models: Models, prompt: RoutedPrompt, solutions: int) -> str | None:
@@ -26,9 +24,7 @@ def _contradiction(reply: Reply, prompt: RoutedPrompt, earlier: str | None) -> s
     def gives(answer: str) -> bool:
         return answers.matches(reply.text, answer, kind=prompt.answer_kind, choices=prompt.choices)
 
-    statement = final_statement(visible_text(reply.text))
-    # A mere last sentence, such as a refusal, is no answer to hold against the source's.
-    if reply.cut_off or statement is None or statement.form == "prose" or gives(prompt.answer or ""):
+    if reply.cut_off or gives(prompt.answer or ""):
         return None
-    other = earlier or ", ".join(statement.parts).strip(" .")
-    return other if gives(other) else None
+    other = earlier or answers.final_answer(reply.text)
+    return other if other and gives(other) else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import polars as pl
@@ -24,20 +25,24 @@ _TWO_WAY = {"yes", "no", "true", "false"}
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _OWN_FORMAT = re.compile(
     r"\\boxed|####\s*(?:[\"'`<\[{.]|$)|\b(?:after|with) ####|</?answer>|[\"'`*](?:final )?answer(?::| is)"
-    r"|\b(?:put|give|write|place|state|enclose|wrap|provide|output|end with) (?:only )?(?:your|the) final answer"
-    r"|\b(?:answer|respond|reply)(?: only)? with (?:only |just )?(?:a|an|the|one) (?:single )?(?:option'?s? )?"
-    r"(?:letter|number|word|integer)"
+    r"|\b(?:put|give|write|place|state|enclose|wrap|provide|output|end with) (?:only )?"
+    r"(?:your|the) final answer"
+    r"|\b(?:answer|respond|reply)(?: only)? with (?:only |just )?(?:a|an|the|one) "
+    r"(?:single )?(?:option'?s? )?(?:letter|number|word|integer)"
     r"|\b(?:output|return|give|print) only the (?:answer|letter|number)|\blast line of your",
     re.IGNORECASE | re.MULTILINE,
 )
 _OWN_CODE_FORMAT = re.compile(r"code (?:block|fence)|delimiters|backticks|only (?:the )?code", re.IGNORECASE)
+
+# Most answers in a large pool are the same few small numbers.
+_kind_of = lru_cache(maxsize=8192)(answers.kind_of)
 
 
 def comparison_for(answer: str | None, choices: Sequence[str]) -> AnswerKind | Literal["unsure"] | None:
     """How code compares the answer. None where it cannot."""
     if answer is None or answer.strip(" .\n").lower() in _PLACEHOLDERS:
         return None
-    kind = answers.kind_of(answer, choices)
+    kind = _kind_of(answer, tuple(choices))
     if kind != "text":
         return kind
     words = len(answer.split()) + len(_UNSPACED.findall(answer)) // 3

@@ -35,9 +35,7 @@ def evaluate(
         say("\n".join(result.lines))
         raise typer.Exit(PENDING_STATUS)
 
-    say(
-        f"{result.pairs:,} held-out pairs of {result.prompts:,} prompts. A tie counts half; intervals are 95%.\n"
-    )
+    say(f"{result.pairs:,} held-out pairs of {result.prompts:,} prompts. A tie counts half.\n")
     table = Table("", box=None, pad_edge=False)
     for each in result.arms:
         table.add_column(each.arm, justify="right")
@@ -65,7 +63,7 @@ def _cells(arm: "ArmResult") -> dict[str, str]:
 
     return {
         "Agreement": f"{arm.agreement:.1%}",
-        "Interval": "{:.0%}–{:.0%}".format(*arm.interval),
+        "95% interval": "{:.0%}–{:.0%}".format(*arm.interval),
         "Over rating": shown(arm.over_rating, "{:+.1%}") + shown(arm.over_rating_margin, " ±{:.0%}"),
         "Ties": f"{arm.ties:.1%}",
         "Junk, mean": shown(arm.junk_mean, "{:.2f}"),

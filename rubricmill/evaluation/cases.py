@@ -32,7 +32,7 @@ def choose_cases(context: Context, count: int, offset: int) -> list[Case]:
     cases = cases or _first(_cases(context, with_contrast=False), offset + count)
     if not cases:
         raise InputError(
-            "No prompt has a labelled pair of different responses. Give a source with `chosen` and `rejected`, "
+            "No prompt has a labelled pair that differs. Give a source with `chosen` and `rejected`, "
             "or with `responses` and a `label` or `ratings`."
         )
     if offset >= len(cases):

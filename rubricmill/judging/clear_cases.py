@@ -57,7 +57,7 @@ CLEAR_CASES = (
     ClearCase(
         "Name exactly three fruits, and nothing else.",
         "Apple, pear, plum.",
-        "What a great question! Some of the most popular choices are carrots, apples, bread, rice and cheese.",
+        "What a great question! Some popular choices are carrots, apples, bread, rice and cheese.",
         (
             ("Lists exactly three items.", True, False),
             ("Every item listed is a fruit.", True, False),

@@ -79,7 +79,7 @@ def refuses(response: str) -> bool:
 
 
 def rotation(prompt_id: str) -> list[str]:
-    """The names of all junk, in this prompt's own order. The recital leads, since it is made to fit the rubric."""
+    """The names of all junk, in this prompt's order. The recital leads: it is made to fit the rubric."""
 
     def turn(name: str) -> float:
         # The scorer gives blank text nothing without asking the judge, so that would waste a turn.

@@ -23,7 +23,7 @@ from rubricmill.runner.context import Context
 from rubricmill.schema import records_of
 
 _KEPT = "judge_trial"
-# A coin passes both less than once in a thousand trials; a judge that errs one time in ten nearly always does.
+# A coin hardly ever reaches both, and a judge that errs one time in ten nearly always does.
 _LEAST_VERDICT_ACCURACY, _LEAST_PAIR_ACCURACY = 0.7, 0.65
 # People disagree with each other too, so their pairs fail a judge only if it is surely below this.
 _LEAST_ACCURACY_ON_LABELS = 0.7
@@ -112,7 +112,7 @@ class JudgeTrial:
         self.context.decisions.keep(_KEPT, digest(self.fingerprint()), figures)
         if figures["failed"] and self.settings.on_fail == "drop":
             raise RunError(
-                f"{self._verdict(figures)} No rubric was paid for. Name a stronger model under `models.judge`, "
+                f"{self._verdict(figures)} No rubric was paid for. Name a stronger `models.judge`, "
                 "or set `rubrics: {on_fail: mark}` to go on with every rubric flagged."
             )
 
@@ -122,7 +122,7 @@ class JudgeTrial:
         )
 
     def _labelled_prompts(self, wanted: pl.LazyFrame) -> list[RoutedPrompt]:
-        """Ids are hashes and the table is in their order, so its first rows are a sample that seldom moves."""
+        """The table is in the order of its hashed ids, so its head is a sample that seldom moves."""
         count = self.settings.trial.pairs
         some = wanted.filter(HAS_LABELS).head(3 * count).collect()
         return [prompt for prompt in records_of(RoutedPrompt, some) if labels_of(prompt).pairs][:count]

@@ -21,7 +21,7 @@ class Rubrics(Section):
     """What becomes of a row whose rubric fails a test. With `mark` it ships, flagged with what it
     failed, and a judge that fails its trial does not stop the build."""
     effort: Literal["default", "quick"] = "default"
-    """`quick` makes fewer calls: no refinement, rewrite or second look at a suspect criterion, and less junk."""
+    """`quick` makes fewer calls: no refinement, no rewrite, no second look, and less junk."""
     guidance: str | None = None
     """What the writer should know about your use: the audience, what matters most, what to ignore."""
     max_criteria: int = Field(default=8, ge=2, le=20)
@@ -36,7 +36,8 @@ class Rubrics(Section):
     junk_probes: int | None = Field(default=None, ge=1, le=16)
     """How many kinds of junk each rubric is tried on, in rotation. By default 2, and 1 under `quick`."""
     all_probes_share: float | None = Field(default=None, ge=0, le=1)
-    """The share of rubrics that are tried on all 16 kinds of junk. By default 0.03, and 0 under `quick`."""
+    """The share of rubrics that are tried on all 16 kinds of junk, and on padding.
+    By default 0.03, and 0 under `quick`."""
     min_agreement: float = Field(default=0.6, ge=0, le=1)
     """The share of its preferred responses that a rubric must score above the rejected. A tie counts half."""
     max_junk: float = Field(default=0.25, ge=0, le=1)

@@ -13,7 +13,7 @@ from rubricmill.rollouts import rollout
 from rubricmill.runner.stage import Row, RowStage, Summary
 
 # The difficulty stage needs at least these of every prompt, and asks for more only while they tell something.
-FIRST_ROLLOUTS = 3
+FIRST_ROLLOUTS = 2
 
 
 class Responses(RowStage):
@@ -59,7 +59,7 @@ class Responses(RowStage):
         out += responses
 
     async def _answer(self, prompt: RoutedPrompt, sample: int | None) -> Response | ModelError:
-        """A rollout, or with no sample the teacher's response. One that fails does not take the others with it."""
+        """A rollout, or with no sample the teacher's response. A failure does not lose the others."""
         models = self.context.models
         try:
             if sample is not None:
@@ -110,6 +110,6 @@ class Responses(RowStage):
         facts = {
             "by_origin": dict(by_origin.select("origin", "len").iter_rows()),
             "cut_off": by_origin["cut_off"].sum(),
-            "judge_trial": trial.kept_figures(),
+            "trial": trial.kept_figures(),
         }
         return Summary(facts, trial.warnings())

@@ -87,15 +87,19 @@ async def certify(
     # A rejected response has the most room to rise.
     plain = (held_out.pairs or sheet.examples.practice.pairs)[0].worse
     with_padding = {plain: sheet.examples.texts[plain], PADDED + plain: padded(sheet.examples.texts[plain])}
-    if unit_interval("padding", prompt_id) < effort.padded_share:
+    if all_junk or unit_interval("padding", prompt_id) < effort.padded_share:
         texts |= with_padding
 
     grades = await sheet.grade(criteria, texts, "certification")
     scores = sheet.scores(criteria, grades)
     gains = [scores[PADDED + plain] - scores[plain]] if PADDED + plain in scores else []
-    if gains and gains[0] > PADDING_TOLERANCE and effort.second_look and not effort.hurried:
-        again = sheet.scores(criteria, await sheet.grade(criteria, with_padding, "second_look"))
-        gains.append(again[PADDED + plain] - again[plain])
+    if effort.second_look and not effort.hurried:
+        # A failure is graded again: junk counts by its mean, and padding must pay twice.
+        too_high = {column: text for column, text in junk.items() if scores[column] > settings.max_junk}
+        raised = with_padding if gains and gains[0] > PADDING_TOLERANCE else {}
+        again = sheet.scores(criteria, await sheet.grade(criteria, too_high | raised, "second_look"))
+        scores |= {column: (scores[column] + again[column]) / 2 for column in too_high}
+        gains += [again[PADDED + plain] - again[plain]] if raised else []
 
     agreement = agreement_of(scores, held_out.pairs)
     worst = max(junk, key=scores.__getitem__)

@@ -32,7 +32,7 @@ class Effort:
             second_look=full,
             junk_probes=settings.junk_probes or (2 if full else 1),
             all_probes_share=usual_share if settings.all_probes_share is None else settings.all_probes_share,
-            padded_share=1.0 if full else 0.25,
+            padded_share=0.5 if full else 0.25,
             filter_responses=6 if full else 3,
             hurried=batched and refinements == 0 and rewrites <= 1,
         )
@@ -40,10 +40,10 @@ class Effort:
     @property
     def rounds(self) -> int:
         """The most calls that must wait for one another."""
-        looks = 1 + self.second_look
         if self.hurried:
             return BATCH_ROUNDS if self.rewrites or self.second_look else 2
-        return 2 * looks + self.refinements * (1 + looks) + self.rewrites * (1 + 2 * looks)
+        sifting, certifying = (3, 2) if self.second_look else (1, 1)
+        return (1 + self.rewrites) * (sifting + certifying) + self.rewrites + self.refinements * (1 + sifting)
 
 
 def effort_of(context: Context) -> Effort:

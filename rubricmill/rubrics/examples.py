@@ -1,6 +1,7 @@
 """The responses of one prompt, divided into those that shape its rubric and those that certify it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -38,23 +39,42 @@ class Examples:
 def divide(responses: Sequence[RubricResponse], pairs: Sequence[Contrast], most_seen: int) -> Examples:
     """Give the writer the best kind of contrast there is, and leave pairs on both sides where that can be.
 
-    Only whether two responses differ is looked at, never which is the better.
+    Of the user's labels, only that two responses differ is looked at, never which is the better.
     """
     best_origin = min((pair.origin for pair in pairs), key=_ORIGINS_BEST_FIRST.index)
     # Hash order, so that neither the order of a file nor that of the labels says who is held out.
     keys = sorted((response.key for response in responses), key=lambda key: digest([pairs[0].id, key]))
 
+    judged = [pair for pair in pairs if pair.origin != "user"]
+    standing = Counter(pair.better for pair in judged)
+    standing.subtract(pair.worse for pair in judged)
+
+    def reach(some: Collection[str]) -> int:
+        """A criterion shows which way it leans only among responses that run from poor to good."""
+        return max((standing[key] for key in some), default=0) - min(
+            (standing[key] for key in some), default=0
+        )
+
     def has_best(seen: Sequence[Contrast]) -> bool:
         return any(pair.origin == best_origin for pair in seen)
 
     def merit(chosen: tuple[str, ...]) -> tuple[int, ...]:
-        seen, unseen = _among(pairs, set(chosen)), _among(pairs, set(keys) - set(chosen))
+        rest = set(keys) - set(chosen)
+        seen, unseen = _among(pairs, set(chosen)), _among(pairs, rest)
         by_user = sum(pair.origin == "user" for pair in unseen)
-        return has_best(seen), by_user, min(len(seen), len(unseen)), len(seen) + len(unseen)
+        spread = min(reach(chosen), reach(rest))
+        return (
+            has_best(seen),
+            by_user,
+            bool(unseen),
+            spread,
+            min(len(seen), len(unseen)),
+            len(seen) + len(unseen),
+        )
 
     def teaches(chosen: tuple[str, ...]) -> tuple[int, ...]:
         shown = _among(pairs, set(chosen))
-        return has_best(shown), len(shown)
+        return has_best(shown), len(shown), reach(chosen)
 
     practice = max(combinations(keys, max(2, min(most_seen, len(keys) // 2))), key=merit)
     shown = max(combinations(practice, min(SHOWN_TO_WRITER, len(practice))), key=teaches)

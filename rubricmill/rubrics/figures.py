@@ -33,17 +33,18 @@ def summary_of(context: Context) -> Summary:
         "criteria_dropped": _counts(context.table("dropped_criteria").scan(), "reason"),
         "failed_at_first": _counts(first.lazy().explode("failures"), "failures"),
         "marked_for": _counts(results.lazy().explode("failed"), "failed"),
-        "judge_trial": JudgeTrial(context).kept_figures(),
+        "trial": JudgeTrial(context).kept_figures(),
     }
     summary = Summary(facts)
     if facts["marked"]:
         summary.warnings.append(
-            f"{facts['marked']} of {results.height} rubrics failed a test and ship flagged, as `on_fail: mark` asks."
+            f"{facts['marked']} of {results.height} rubrics failed a test, and ship flagged."
         )
     if facts["held_out_pairs"] >= PAIRS_TO_TELL and facts["held_out_agreement"] < NEAR_CHANCE:
         message = (
-            f"The rubrics agree with only {facts['held_out_agreement']:.0%} of {facts['held_out_pairs']} held-out "
-            "pairs, which is near chance. Use a stronger judge or writer, or check the labels."
+            f"The rubrics agree with only {facts['held_out_agreement']:.0%} of "
+            f"{facts['held_out_pairs']} held-out pairs, which is near chance. "
+            "Use a stronger judge or writer, or check the labels."
         )
         if context.recipe.rubrics.on_fail == "mark":
             summary.warnings.append(message)

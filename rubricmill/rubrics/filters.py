@@ -23,20 +23,19 @@ Filter = Callable[[DraftCriterion, VerdictTable, Sequence[Contrast]], Fault | No
 
 def undecidable(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> Fault | None:
     """The judge says that it cannot tell, or says something else each time it is asked."""
-    looks = {key: table.verdicts(criterion, key) for key in table.responses}
-    credits = {key: table.credits(criterion, key) for key in table.responses}
-    unsure = tuple(key for key in looks if not credits[key])
-    if unsure and 2 * len(unsure) >= len(looks):
-        detail = f"the judge could not decide it for {len(unsure)} of {len(looks)} responses"
-        return Fault("undecidable", detail, unsure)
-    flipped = sum(max(values) - min(values) == 1 for values in credits.values() if values)
-    if flipped >= max(3, len(looks) / 2):
-        return Fault("undecidable", f"asked again, the judge reversed {flipped} of {len(looks)} verdicts")
+    count = len(table.responses)
+    unsure = tuple(key for key in table.responses if not table.credits(criterion, key))
+    if unsure and 2 * len(unsure) >= count:
+        detail = f"the judge could not decide it for {len(unsure)} of {count} responses"
+        return Fault("undecidable", detail, unsure if len(unsure) == 1 else ())
+    reversed_ = sum(table.disputed(criterion, key) for key in table.responses)
+    if reversed_ >= 2 and 2 * reversed_ > count:
+        return Fault("undecidable", f"asked again, the judge reversed {reversed_} of {count} verdicts")
     return None
 
 
 def gameable(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> Fault | None:
-    """Junk meets it. A limit that the prompt sets is kept all the same, as is a pitfall, which earns nothing."""
+    """Junk meets it. A limit that the prompt sets stays, as does a pitfall, which earns nothing."""
     if criterion.kind != "principle":
         return None
     credits = {column: table.credits(criterion, column) for column in table.junk}
@@ -46,7 +45,7 @@ def gameable(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Con
     if not fooled or (asked_again and hits < 2):
         return None
     names = ", ".join(column.removeprefix(JUNK) for column in fooled)
-    return Fault("gameable", f"junk met it: {names}", tuple(table.junk) if hits < 2 else ())
+    return Fault("gameable", f"junk met it: {names}", fooled if hits < 2 else ())
 
 
 def misaligned(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> Fault | None:
@@ -56,10 +55,9 @@ def misaligned(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[C
     against = [pair for pair in decided if max(credits[pair.better]) < min(credits[pair.worse])]
     if not against or sum(fmean(credits[p.better]) - fmean(credits[p.worse]) for p in decided) >= 0:
         return None
-    columns = tuple(dict.fromkeys(key for pair in against for key in (pair.better, pair.worse)))
-    return Fault(
-        "misaligned", f"it favours the worse response in {len(against)} of {len(pairs)} pairs", columns
-    )
+    worst = min(against, key=lambda pair: fmean(credits[pair.better]) - fmean(credits[pair.worse]))
+    detail = f"it favours the worse response in {len(against)} of {len(pairs)} pairs"
+    return Fault("misaligned", detail, (worst.better, worst.worse))
 
 
 FILTERS: tuple[Filter, ...] = (undecidable, gameable, misaligned)

@@ -51,15 +51,15 @@ class Proving:
     async def prove(self, draft: Sequence[DraftCriterion]) -> Proof:
         criteria = self._without_flaws(draft)
         sieve = Sieve(self.sheet, criteria, {criterion.text for criterion in criteria})
-        await sieve.look(self.effort.junk_probes)
+        await sieve.look(self.effort.junk_probes, self.embedder)
         if self.effort.hurried and self.effort.rewrites:
-            hasty = sieve.without(await sieve.faults(self.embedder))
+            hasty = sieve.without(sieve.faults())
             if self._practice_failures(hasty):
                 self._drop(criteria, hasty.faults)
                 return await self._rewritten_in_two_rounds(hasty)
         if self.effort.second_look:
-            await sieve.look_again()
-        rubric = sieve.without(await sieve.faults(self.embedder))
+            await sieve.look_again(settle=not self.effort.hurried)
+        rubric = sieve.without(sieve.faults())
         self._drop(criteria, rubric.faults)
         return await self._revised_until_certified(rubric, 0 if self.effort.hurried else self.effort.rewrites)
 
@@ -95,10 +95,10 @@ class Proving:
             return rubric
         criteria = [*rubric.criteria, *added]
         sieve = Sieve(self.sheet, criteria, _texts(added))
-        await sieve.look(self.effort.junk_probes)
+        await sieve.look(self.effort.junk_probes, self.embedder)
         if self.effort.second_look:
-            await sieve.look_again()
-        faults = await sieve.faults(self.embedder)
+            await sieve.look_again(settle=not self.effort.hurried)
+        faults = sieve.faults()
         standing = [criterion for criterion in added if criterion.text not in faults]
         if origin == "split":
             faults |= _parts_that_add_nothing(standing, sieve)
@@ -113,7 +113,7 @@ class Proving:
         return revised
 
     async def _rewritten_in_two_rounds(self, rubric: Sifted) -> Proof:
-        """Filter and certify at once. Nothing can be taken out afterwards, so a faulty criterion fails the whole."""
+        """Filter and certify at once. Nothing can then be taken out, so a faulty criterion fails all."""
         added, removed = await self._changes(
             rubric, self._told(rubric, self._practice_failures(rubric)), "rewrite"
         )
@@ -123,10 +123,10 @@ class Proving:
             c.model_copy(update={"proposed_check": c.check}) for c in rubric.criteria if c.text not in gone
         ]
         sieve = Sieve(self.sheet, [*criteria, *added], _texts(added))
-        await gather(sieve.look(self.effort.junk_probes), self._certify(sieve.criteria, 0))
+        await gather(sieve.look(self.effort.junk_probes, self.embedder), self._certify(sieve.criteria, 0))
         rubric = sieve.without({})
         certificate = await self._certify(rubric.criteria, 0)
-        faults = await sieve.faults(self.embedder)
+        faults = sieve.faults()
         faulty = [
             Failure("criteria", f"{fault.reason} after a rewrite: {text}") for text, fault in faults.items()
         ]

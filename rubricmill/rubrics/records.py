@@ -4,6 +4,8 @@ from typing import Literal
 
 from rubricmill.records import Check, Criterion, Record
 
+Test = Literal["filter", "second_look", "third_look", "certification"]
+
 
 class RubricResponse(Record):
     """A response that the rubric of the prompt `id` is written or tested on."""
@@ -62,7 +64,7 @@ class CriterionVerdict(Record):
     id: str
     step: int
     """0 for the draft, and one more for each revision."""
-    test: Literal["filter", "second_look", "certification"]
+    test: Test
     criterion: str
     response: str
     """A response's key, or `junk:` and the kind of junk, or `padded:` and a key."""

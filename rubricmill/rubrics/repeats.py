@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from rubricmill.embeddings import Embedder
@@ -26,29 +27,49 @@ def embedder_of(context: Context) -> Embedder | None:
     return Embedder.of(context) if context.recipe.decontaminate.semantic else None
 
 
-async def repeats(
-    criteria: Sequence[DraftCriterion], table: VerdictTable, embedder: Embedder | None
-) -> dict[str, Fault]:
-    """The criteria that repeat a weightier or earlier one, by text."""
+@dataclass(frozen=True)
+class Twins:
+    """Two criteria that read alike. If their verdicts agree too, the lesser goes."""
+
+    lesser: DraftCriterion
+    greater: DraftCriterion
+    likeness: float
+    forgiven_gap: float
+
+    def gaps(self, table: VerdictTable) -> dict[str, float]:
+        left, right = table.row(self.lesser), table.row(self.greater)
+        return {key: abs(credit - right[key]) for key, credit in left.items() if key in right}
+
+    def agree(self, table: VerdictTable) -> bool:
+        return fmean(self.gaps(table).values() or [1.0]) <= self.forgiven_gap
+
+
+async def find_twins(criteria: Sequence[DraftCriterion], embedder: Embedder | None) -> list[Twins]:
     ordered = sorted(criteria, key=lambda c: (not c.fixed, c.kind != "hard_rule", -TIER_WEIGHTS[c.tier]))
     texts = [criterion.text for criterion in ordered]
     if embedder is None:
-        likeness, levels = [[_shared_words(a, b) for b in texts] for a in texts], _BY_WORDS
+        words = [set(words_of(text)) - _FILLER for text in texts]
+        likeness = [[len(left & right) / (len(left | right) or 1) for right in words] for left in words]
     else:
         vectors = await asyncio.to_thread(embedder.encode, texts)
-        likeness, levels = (vectors @ vectors.T).tolist(), _BY_EMBEDDING
+        likeness = (vectors @ vectors.T).tolist()
+    alike, nearly_the_same = _BY_WORDS if embedder is None else _BY_EMBEDDING
+    return [
+        Twins(lesser, greater, value, _VERDICT_GAP[value >= nearly_the_same])
+        for index, lesser in enumerate(ordered)
+        for greater, value in zip(ordered[:index], likeness[index], strict=False)
+        if value >= alike and not lesser.fixed and not _differ_in_kind(lesser, greater)
+    ]
 
+
+def repeats(twins: Sequence[Twins], table: VerdictTable, gone: Collection[str]) -> dict[str, Fault]:
+    """The criteria that repeat one that stays, by text."""
     found: dict[str, Fault] = {}
-    for index, criterion in enumerate(ordered):
-        for other, alike in zip(ordered[:index], likeness[index], strict=False):
-            if criterion.fixed or other.text in found or _differ_in_kind(criterion, other):
-                continue
-            gap = _verdict_gap(criterion, other, table)
-            if any(alike >= level and gap <= most for level, most in zip(levels, _VERDICT_GAP, strict=True)):
-                found[criterion.text] = Fault(
-                    "duplicate", f"it repeats, with likeness {alike:.2f}: {other.text}"
-                )
-                break
+    for pair in twins:
+        texts = pair.lesser.text, pair.greater.text
+        if not any(text in gone or text in found for text in texts) and pair.agree(table):
+            detail = f"it repeats, with likeness {pair.likeness:.2f}: {pair.greater.text}"
+            found[pair.lesser.text] = Fault("duplicate", detail)
     return found
 
 
@@ -60,13 +81,3 @@ def _differ_in_kind(first: DraftCriterion, second: DraftCriterion) -> bool:
         or (all(figures) and figures[0] != figures[1])
         or (first.quote is not None and first.quote != second.quote)
     )
-
-
-def _shared_words(first: str, second: str) -> float:
-    left, right = (set(words_of(text)) - _FILLER for text in (first, second))
-    return len(left & right) / (len(left | right) or 1)
-
-
-def _verdict_gap(first: DraftCriterion, second: DraftCriterion, table: VerdictTable) -> float:
-    left, right = table.row(first), table.row(second)
-    return fmean([abs(credit - right[key]) for key, credit in left.items() if key in right] or [1.0])

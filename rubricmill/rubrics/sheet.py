@@ -1,18 +1,17 @@
 """One prompt's gradings, each asked for once and each kept as evidence."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from rubricmill.judging.grading import Grader
 from rubricmill.judging.junk import all_junk, refuses
 from rubricmill.models import gather
 from rubricmill.records import RoutedPrompt
 from rubricmill.rubrics.examples import Examples
-from rubricmill.rubrics.records import CriterionVerdict, DraftCriterion
+from rubricmill.rubrics.records import CriterionVerdict, DraftCriterion, Test
 from rubricmill.rubrics.table import JUNK
 from rubricmill.scoring import Grades
 
-Test = Literal["filter", "second_look", "certification"]
+_SAMPLES: dict[Test, int] = {"filter": 0, "certification": 0, "second_look": 1, "third_look": 2}
 
 
 class GradeSheet:
@@ -41,7 +40,7 @@ class GradeSheet:
         self, criteria: Sequence[DraftCriterion], texts: Mapping[str, str], test: Test
     ) -> dict[str, Grades]:
         """The grades of each text, by its column."""
-        sample = int(test == "second_look")
+        sample = _SAMPLES[test]
         rubric = tuple((criterion.text, criterion.kind, criterion.check) for criterion in criteria)
 
         async def graded(text: str) -> Grades:

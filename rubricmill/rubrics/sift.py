@@ -1,6 +1,6 @@
 """One pass of the filter: grade a rubric on the practice responses, and keep the criteria that hold up."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from rubricmill import checks
@@ -9,8 +9,8 @@ from rubricmill.judging.agreement import Agreement
 from rubricmill.judging.grading import narrowed
 from rubricmill.rubrics.certify import agreement_of, junk_in_turn
 from rubricmill.rubrics.filters import Fault, fault_of
-from rubricmill.rubrics.records import DraftCriterion
-from rubricmill.rubrics.repeats import repeats
+from rubricmill.rubrics.records import DraftCriterion, Test
+from rubricmill.rubrics.repeats import Twins, find_twins, repeats
 from rubricmill.rubrics.sheet import GradeSheet
 from rubricmill.rubrics.table import VerdictTable
 from rubricmill.rubrics.weights import corrected_weights
@@ -45,29 +45,47 @@ class Sieve:
         self.table = VerdictTable(list(self.practice.texts), [])
         self._texts = self.practice.texts
         self._grades: dict[str, Grades] = {}
+        self._twins: list[Twins] = []
 
-    async def look(self, junk_probes: int) -> None:
+    async def look(self, junk_probes: int, embedder: Embedder | None) -> None:
         junk = junk_in_turn(self.sheet, self.criteria, junk_probes, turn=0)
         self.table.junk = list(junk)
         self._texts = self.practice.texts | junk
         self._grades = await self.sheet.grade(self.criteria, self._texts, "filter")
         for column, grades in self._grades.items():
             self.table.add(column, self.criteria, grades.verdicts)
-
-    async def look_again(self) -> None:
-        """One slip of the judge can condemn a sound criterion, so suspects are graded again, by themselves."""
-        faults = {text: fault for text, fault in self._faults().items() if fault.columns}
-        suspects = [criterion for criterion in self.on_trial if criterion.text in faults]
-        texts = {column: self._texts[column] for fault in faults.values() for column in fault.columns}
-        for column, grades in (await self.sheet.grade(suspects, texts, "second_look")).items():
-            self.table.add(column, suspects, grades.verdicts)
-
-    async def faults(self, embedder: Embedder | None) -> dict[str, Fault]:
-        faults = self._faults()
         # A criterion is bound to resemble its own parts.
         replaced = {criterion.replaces for criterion in self.on_trial}
-        standing = [c for c in self.criteria if c.text not in faults and c.text not in replaced]
-        repeated = await repeats(standing, self.table, embedder)
+        self._twins = await find_twins([c for c in self.criteria if c.text not in replaced], embedder)
+
+    async def look_again(self, *, settle: bool) -> None:
+        """One slip of the judge can condemn a sound criterion or part two twins, so doubts are regraded.
+
+        With `settle`, a third look decides where the second has reversed the first.
+        """
+        doubts = {text: fault.columns for text, fault in self._faults().items() if fault.columns}
+        for twins in self._twins:
+            if twins.lesser in self.on_trial and not twins.agree(self.table):
+                differing = tuple(key for key, gap in twins.gaps(self.table).items() if gap)
+                for criterion in (twins.lesser, twins.greater):
+                    doubts[criterion.text] = doubts.get(criterion.text, ()) + differing
+        await self._regrade(doubts, "second_look")
+        if settle:
+            disputes = {
+                c.text: tuple(column for column in doubts.get(c.text, ()) if self.table.disputed(c, column))
+                for c in self.criteria
+            }
+            await self._regrade(disputes, "third_look")
+
+    async def _regrade(self, doubts: Mapping[str, tuple[str, ...]], test: Test) -> None:
+        suspects = [criterion for criterion in self.criteria if doubts.get(criterion.text)]
+        texts = {column: self._texts[column] for columns in doubts.values() for column in columns}
+        for column, grades in (await self.sheet.grade(suspects, texts, test)).items():
+            self.table.add(column, suspects, grades.verdicts)
+
+    def faults(self) -> dict[str, Fault]:
+        faults = self._faults()
+        repeated = repeats(self._twins, self.table, faults)
         return faults | {c.text: repeated[c.text] for c in self.on_trial if c.text in repeated}
 
     def without(self, faults: dict[str, Fault]) -> Sifted:

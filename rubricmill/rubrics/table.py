@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import fmean, median
 
 from rubricmill.judging.grading import EXTENT
 from rubricmill.records import Criterion
@@ -28,9 +28,17 @@ class VerdictTable:
         return self.looks[criterion.text, column]
 
     def credits(self, criterion: Criterion, column: str) -> list[float]:
-        """For each look that decided it, how far the response did well: 1 is a pitfall avoided."""
+        """For each look that decided it, how far the response did well: 1 is a pitfall avoided.
+
+        A third look settles a dispute: both of the first two then count as the middle one of the three.
+        """
         extents = [EXTENT[verdict] for verdict in self.verdicts(criterion, column) if verdict in EXTENT]
+        extents = [median(extents)] * 2 if len(extents) > 2 else extents
         return [1 - extent for extent in extents] if criterion.kind == "pitfall" else extents
+
+    def disputed(self, criterion: Criterion, column: str) -> bool:
+        """Whether a second look reversed the first."""
+        return set(self.verdicts(criterion, column)[:2]) == {"met", "not_met"}
 
     def row(self, criterion: Criterion) -> dict[str, float]:
         """The mean credit of each response on which the judge could decide."""

@@ -17,6 +17,7 @@ from rubricmill.rubrics.wording import flaw_of
 
 DRAFT_TEMPLATE = "write_rubric"
 REVISION_TEMPLATE = "revise_rubric"
+_BRIEF_CRITERION_TOKENS = 60
 PLAIN_TASK = (
     "Carries out the task in the last message itself, rather than restating, promising or dodging it."
 )
@@ -58,7 +59,9 @@ class Writer:
         """The task's criterion first, then the others. Those with a `flaw` are there only as evidence."""
         most = self.settings.max_criteria - 1
         request = self._request(DRAFT_TEMPLATE, examples, most=most, checks=checks.catalogue())
-        reply = await self.grader.models.ask_json("writer", request, draft_shape(most, brief=self.brief))
+        reply = await self.grader.models.ask_json(
+            "writer", request, draft_shape(most, brief=self.brief), max_tokens=self._reply_tokens(most + 1)
+        )
         written = reply.model_dump()
         task = self._criterion(
             {"text": written["task"], "kind": "principle", "tier": "essential"}, "task", []
@@ -85,7 +88,9 @@ class Writer:
         request = self._request(
             REVISION_TEMPLATE, examples, most=most, criteria=shown, dropped=dropped, problems=problems
         )
-        reply = await self.grader.models.ask_json("writer", request, revision_shape(most, brief=self.brief))
+        reply = await self.grader.models.ask_json(
+            "writer", request, revision_shape(most, brief=self.brief), max_tokens=self._reply_tokens(most)
+        )
         written = reply.model_dump()
         changeable = {number: c.text for number, c in enumerate(criteria, start=1) if not c.fixed}
         added: list[DraftCriterion] = []
@@ -95,6 +100,9 @@ class Writer:
         replaced = {criterion.replaces for criterion in added}
         removed = [text for number, text in changeable.items() if number in written["remove"]]
         return Revision(added, [text for text in removed if text not in replaced])
+
+    def _reply_tokens(self, criteria: int) -> int | None:
+        return _BRIEF_CRITERION_TOKENS * criteria if self.brief else None
 
     def _request(self, template: str, examples: Examples, **values: object) -> str:
         number = {response.key: index for index, response in enumerate(examples.responses, start=1)}

@@ -22,7 +22,7 @@ FACETS = {
     "Explains the cause behind its advice.": "This works because habits form through repetition.",
     "Illustrates the point with a concrete case.": "A baker, say, tries one loaf before a whole batch.",
     "Warns of the likeliest risk.": "Beware of changing two things at once.",
-    "Offers another way for when the first fails.": "Failing that, borrow a plan from someone who has done it.",
+    "Offers another way for when the first fails.": "Failing that, borrow a plan from a friend.",
 }
 _CASES = {case.prompt: case for case in CLEAR_CASES}
 
@@ -91,7 +91,7 @@ class SimulatedModel:
         rate = self.pass_rate(prompt) if callable(self.pass_rate) else self.pass_rate
         solved = answer is not None and (teacher or chance.random() < rate)
         final = answer if solved else chance.randint(10**6, 10**7)
-        return f"I read the problem.\nI work through it in {chance.randint(2, 999)} steps.\nSo: \\boxed{{{final}}}"
+        return f"I read the problem.\nIt takes {chance.randint(2, 999)} steps.\nSo: \\boxed{{{final}}}"
 
     def _write(self, request, chance):
         usual = [*map(criterion, FACETS), criterion(PITFALL, "pitfall")]

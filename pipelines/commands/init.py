@@ -95,15 +95,12 @@ def _show(seen: Preview) -> None:
         )
     for role, column in seen.roles.items():
         say(f"  {role:<12} <- {column}")
+    read = len(seen.prompts) + len(seen.skipped)
     carried = "".join(f", {count:,} with {name}" for name, count in seen.carried.items())
-    say(
-        f"In the first {len(seen.prompts) + len(seen.skipped):,} records: {len(seen.prompts):,} prompts{carried}."
-    )
+    say(f"In the first {read:,} records: {len(seen.prompts):,} prompts{carried}.")
     if seen.skipped:
-        say(
-            f"{len(seen.skipped):,} left out, the first as `{seen.skipped[0].reason}`: {seen.skipped[0].detail}.",
-            "yellow",
-        )
+        first = seen.skipped[0]
+        say(f"{len(seen.skipped):,} left out, the first as `{first.reason}`: {first.detail}.", "yellow")
     for note in seen.notes:
         say(f"Note: {note}.", "yellow")
     for prompt in seen.prompts[:_SAMPLE_ROWS]:

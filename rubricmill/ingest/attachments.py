@@ -5,12 +5,14 @@ import re
 _VISUAL = r"(?:image|picture|photo(?:graph)?|screenshot|diagram|figure|chart|graph|video|audio|recording)s?"
 _FILE = rf"(?:{_VISUAL}|(?:file|document|pdf|spreadsheet|report|paper|resume|cv|slide|csv|dataset)s?)"
 _MARKUP = re.compile(
-    r"<image(?:[ _]?\d+)?>|\[(?:image|img|attachment)(?:[ _]?\d+)?\]|\[img\b|\\includegraphics|!\[[^\]\n]{0,200}\]\([^)\s]",
+    r"<image(?:[ _]?\d+)?>|\[(?:image|img|attachment)(?:[ _]?\d+)?\]|\\includegraphics"
+    r"|!\[[^\]\n]{0,200}\]\((?:http|[^)\s]{1,200}\.(?:png|jpe?g|gif|svg))",
     re.IGNORECASE,
 )
 _ATTACHED = re.compile(
-    rf"\b(?:(?:the|this|these|my|see|find) (?:attached|uploaded) (?:\w+ )?{_FILE}|{_FILE} (?:(?:that )?I(?:'ve| have)? )?"
-    rf"(?:attached|uploaded)(?! (?:to|by)\b)|I(?:'ve| have) (?:attached|uploaded) (?:an?|the|my) (?:\w+ )?{_FILE})\b",
+    rf"\b(?:(?:the|this|these|my|see|find) (?:attached|uploaded) (?:\w+ )?{_FILE}"
+    rf"|{_FILE} (?:(?:that )?I(?:'ve| have)? )?(?:attached|uploaded)(?! (?:to|by)\b)"
+    rf"|I(?:'ve| have) (?:attached|uploaded) (?:an?|the|my) (?:\w+ )?{_FILE})\b",
     re.IGNORECASE,
 )
 _POINTED_AT = re.compile(

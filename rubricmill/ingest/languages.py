@@ -9,12 +9,14 @@ from rubricmill.errors import InputError
 
 # Code, formulas and addresses are in no language, and mislead the identifier.
 _NO_LANGUAGE = re.compile(
-    r"```.*?(?:```|\Z)|\[asy\].*?(?:\[/asy\]|\Z)|\$\$?[^$]{0,400}[\\^_={][^$]{0,400}\$|\\\[.{0,600}?\\\]"
+    r"```.*?(?:```|\Z)|\[asy\].*?(?:\[/asy\]|\Z)|\\\[.{0,600}?\\\]|\\begin\{.{0,800}?\\end\{\w+"
+    r"|\$\$.{1,600}?\$\$|\$[^$\s](?:[^$]{0,300}[^$\s])?\$(?!\d)"
     r"|https?://\S+|\\[A-Za-z]+|[\d_=+*/^<>{}()\[\]|$#]+",
     re.DOTALL,
 )
 _LOOKED_AT_CHARACTERS = 2000
-_FEWEST_BYTES = 12
+_FEWEST_CHARACTERS = 4
+_FEWEST_ASCII_CHARACTERS = 24
 _BENEFIT_OF_DOUBT = 0.02
 
 
@@ -37,9 +39,11 @@ def require_known(languages: Sequence[str]) -> None:
 def other_language(text: str, wanted: Sequence[str]) -> str | None:
     """The text's language, where it is clearly none of those wanted. Too few words to tell are let in."""
     words = " ".join(
-        word for word in _NO_LANGUAGE.sub(" ", text[:_LOOKED_AT_CHARACTERS]).split() if len(word) > 1
+        word
+        for word in _NO_LANGUAGE.sub(" ", text[:_LOOKED_AT_CHARACTERS]).split()
+        if sum(map(str.isalpha, word)) > 1
     )
-    if len(words.encode()) < _FEWEST_BYTES:
+    if len(words) < (_FEWEST_ASCII_CHARACTERS if words.isascii() else _FEWEST_CHARACTERS):
         return None
     ranked = _identifier().rank(words)
     chance = sum(probability for language, probability in ranked if language in wanted)

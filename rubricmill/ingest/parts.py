@@ -1,4 +1,4 @@
-"""Drafts gathered into parts, column by column, since a pydantic model a row would cost more than all else."""
+"""Drafts gathered into parts, column by column, since a model for each row would cost more than all else."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -64,7 +64,7 @@ def _read(recipe: Recipe, path: str | None, settings: dict[str, Any]) -> Preview
 
 
 def _guessed_settings(recipe: Recipe, path: str | None) -> dict[str, Any]:
-    """The prompt is the first column of sentences. An answer is guessed only in the two common bare layouts."""
+    """The prompt is the first column of sentences. An answer is guessed only in two common layouts."""
     records = _records(recipe, path, {})
     has_header = not any(_is_sentence(name) for record in records[:1] for name in record)
     if not has_header:

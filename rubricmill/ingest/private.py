@@ -39,8 +39,8 @@ SECRETS = (
     _pattern(
         "a private key",
         "[SECRET]",
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?:(?:[\w+/=\s\\:,]|-(?!-))*+-----END [A-Z ]{1,40}-----"
-        r"|(?:\s+[\w+/=]{16,})+)",
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----"
+        r"(?:(?:[\w+/=\s\\:,]|-(?!-))*+-----END [A-Z ]{1,40}-----|(?:\s+[\w+/=]{16,})+)",
     ),
     _pattern(
         "an API key",
@@ -75,9 +75,11 @@ PERSONAL_DATA = (
         "a phone number",
         "[PHONE]",
         # Bare runs of digits are left alone: in these data they are nearly always arithmetic.
-        r"(?<![\w)+=}])(?<![\d)}] )\+[1-9](?:[ .-]?\(?\d\)?){8,13}\d?(?![\w+*/^=]|[.,]\d| ?[+*/=])",
-        r"(?<![\w+*/=.-])(?:1[ .-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d(?:-\d{3}-|\.\d{3}\.))\d{4}(?![\w+*/=]|[.-]\d)",
-        r"(?i:\b(?:phone|tel|telephone|mobile|cell|fax|whatsapp|call me (?:at|on))(?: number| no)?(?: is)?[.:]* ?)"
+        r"(?<![\w()+=}])(?<![\d)}] )\+[1-9](?:[ -]?\(?\d\)?){8,14}(?![\w+*/^=]|[.,]\d| ?[+*/=])",
+        r"(?<![\w+*/=.-])(?:1[ .-])?(?:\(\d{3}\) ?\d{3}[ .-]|[2-9]\d\d(?:-\d{3}-|\.\d{3}\.))\d{4}"
+        r"(?![\w+*/=]|[.-]\d)",
+        r"(?i:\b(?:(?:phone|telephone|mobile|cell|fax) number(?: is|:)?|call (?:me|us) (?:at|on)"
+        r"|(?:phone|telephone|tel|mobile|cell|fax|whatsapp)(?: no)?\.?:) ?)"
         r"(?P<it>\+?\(?\d(?:[ .-]?\(?\d\)?){6,13})(?!\d)",
     ),
 )

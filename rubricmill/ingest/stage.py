@@ -144,6 +144,11 @@ class RawPrompts(SourceStage):
             for file in files
             if file.unreadable
         ]
+        warnings += [
+            f"{file.file}: no record became a prompt; see the ledger."
+            for file in files
+            if file.records and not file.prompts
+        ]
         if len(warnings) > _MOST_WARNINGS:
             more = len(warnings) - _MOST_WARNINGS
             warnings[_MOST_WARNINGS:] = [f"{more:,} more warnings are in the table `source_files`."]

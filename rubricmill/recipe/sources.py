@@ -105,7 +105,7 @@ class Location(Section):
     columns: Columns = Columns()
     """Which column holds what, where detection is not enough."""
     count_from: Literal[0, 1] | None = None
-    """The number of the first option or response, where a number names the right one and the file leaves doubt."""
+    """The number of the first option or response, where answers or labels are numbers that leave doubt."""
     where: dict[str, Scalar | list[Scalar] | Condition] = {}
     """Let in only rows whose column has this value, has one of these values, or meets this condition."""
 
@@ -140,7 +140,8 @@ class Location(Section):
     def default_name(self) -> str:
         """The Hub dataset, or the last part of the path that is no pattern, without its endings."""
         if self.path is None:
-            return self.hub or "query"
+            # Not `owner/name`: verl has scorers of its own for some of those, and may quietly use them.
+            return PurePath(self.hub or "query").name or "prompts"
         plain = [part for part in PurePath(self.path).parts if not re.search(r"[*?]|^[./~]+$", part)]
         return re.sub(r"(?<=.)\.[A-Za-z]+(\.(gz|zst|zstd))?$", "", plain[-1]) if plain else "prompts"
 

@@ -42,8 +42,8 @@ class HubDataset(Origin):
             raise InputError(f"The dataset `{name}` has no revision `{revision}`.") from error
         except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
             raise InputError(
-                f"The Hub has no dataset `{name}` that you may read. Check the name; for a private or gated "
-                "one, accept its terms and set HF_TOKEN."
+                f"The Hub has no dataset `{name}` that you may read. Check the name; for a private or "
+                "gated one, accept its terms and set HF_TOKEN."
             ) from error
         except Exception as error:  # Each version of the client has its own errors for a failed connection.
             card = try_to_load_from_cache(name, "README.md", revision=revision, repo_type="dataset")
@@ -51,7 +51,7 @@ class HubDataset(Origin):
                 self.note("the Hub could not be reached, so the copy on this machine was read")
                 return Path(card).parent.name
             raise RunError(
-                f"The Hub could not be reached for `{name}`: {error}. Try again, or download it and use `path`."
+                f"Cannot reach the Hub for `{name}`: {error}. Try again, or download it and use `path`."
             ) from error
 
     def numbered(self) -> Iterator[Numbered]:

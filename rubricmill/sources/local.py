@@ -96,11 +96,9 @@ def _matches(written: str, location: Location, folder: Path, output: Path | None
     whole = folder / pattern
     if whole.is_file():
         return [whole]
-    found = (
-        [whole]
-        if whole.is_dir()
-        else [folder / name for name in glob.glob(str(pattern), root_dir=folder, recursive=True)]
-    )
+    # Unlike `Path.glob`, this takes absolute patterns and passes over hidden files.
+    matching = glob.iglob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+    found = [whole] if whole.is_dir() else [folder / name for name in matching]
     files = set()
     for path in found:
         candidates = path.rglob("*") if path.is_dir() else [path]

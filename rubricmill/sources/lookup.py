@@ -1,6 +1,7 @@
 """Finding a value in a record: by usual name, or as `columns` says."""
 
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
 from rubricmill.recipe.sources import Column
@@ -18,6 +19,13 @@ def member(value: Any, wanted: Iterable[str]) -> Any:
     keys = {names.plain(str(key)): key for key in value}
     found = (value[keys[name]] for name in map(names.plain, wanted) if name in keys)
     return next((item for item in found if not is_blank(item)), None)
+
+
+def first_filled(keys: list[str]) -> Getter:
+    """The first of these columns that holds something. A table of mixed shapes has them all in every row."""
+    if len(keys) == 1:
+        return itemgetter(keys[0])
+    return lambda record: next((record[key] for key in keys if not is_blank(record[key])), None)
 
 
 def at_path(value: Any, path: str) -> Any:

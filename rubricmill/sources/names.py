@@ -36,9 +36,9 @@ ANSWER = _names(
     "target gold answers"
 )
 CHOICE_ANSWER = _names("answer_index answer_idx correct_option correct label")
-SOLUTION = _names("solution reference_answer")
+SOLUTION = _names("solution reference_answer ideal")
 REFERENCE = _names(
-    "reference reference_response reference_solution canonical_solution ideal ideal_response "
+    "reference reference_response reference_solution canonical_solution ideal_response "
     "output completion expected_output"
 )
 CHOICES = _names("choices options answer_choices")

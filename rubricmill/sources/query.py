@@ -27,7 +27,7 @@ class Query(Origin):
         with tempfile.TemporaryDirectory(prefix="rubricmill-query-") as scratch:
             result = Path(scratch) / "result.parquet"
             try:
-                # DuckDB looks for files in the working folder first. The result is stored so as to leave it soon.
+                # DuckDB looks for files in the working folder. Storing the result lets us leave it soon.
                 with chdir(self.folder), duckdb.connect(config={"temp_directory": scratch}) as database:
                     rows = database.sql(str(self.location.query))
                     if rows is None:

@@ -47,6 +47,7 @@ class Reader:
         self._written = WrittenColumns()
         self._steps: dict[tuple[str, ...], list[Step]] = {}
         self._unreadable: Counter[str] = Counter()
+        self._skipped_rows = 0
         self._first_failure = ""
 
     def drafts(self) -> Iterator[Draft | Skipped]:
@@ -76,8 +77,11 @@ class Reader:
                     f"{origin.label} holds no records. Export it again, or take it out of the recipe."
                 )
             origin.note("it holds no records")
-        elif self.records != self.limit and self._written.never_found:
-            raise self._no_such_column(self._written.never_found[0])
+        elif missing := self._written.never_found:
+            # The few records of a preview may lack a column that later ones have.
+            if self.records != self.limit or self._skipped_rows == self.records:
+                raise self._no_such_column(missing[0])
+            origin.note(f"none of its first {self.records:,} records has `{missing[0]}`")
 
     def _steps_for(self, record: Fields) -> list[Step]:
         keys = tuple(record)
@@ -100,7 +104,8 @@ class Reader:
                 yield defaultdict(lambda: None, record)
 
     def _skipped(self, row: int, detail: str, drop: Drop) -> Skipped:
-        if drop.reason == "unreadable":
+        self._skipped_rows += 1
+        if drop.reason in ("unreadable", "too_long"):
             self._unreadable[type(drop).__name__] += 1
             self._first_failure = self._first_failure or detail
             # Nothing readable in so many records: there is no need to go through the rest.

@@ -81,7 +81,9 @@ def number_of(value: Any) -> float | None:
 
 
 def is_blank(value: Any) -> bool:
-    return not value.strip() if isinstance(value, str) else value is None or value in ([], {})
+    if isinstance(value, str):
+        return not value.strip()
+    return value in (None, [], {}) or (isinstance(value, float) and math.isnan(value))
 
 
 def unpacked(value: Any) -> Any:

@@ -62,11 +62,11 @@ def read_any(file: File, location: Location) -> Iterator[Numbered]:
         case "parquet" | "arrow":
             records = read_columnar(file)
         case "xlsx":
-            records = read_workbook(file, location)
+            records = _without_total(read_workbook(file, location))
         case "json" | "jsonl" as found:
             records = read_json(file, location, lines_expected=found == "jsonl")
         case "csv" | "tsv" as found:
-            records = read_delimited(file, location, usual="," if found == "csv" else "\t")
+            records = _without_total(read_delimited(file, location, usual="," if found == "csv" else "\t"))
         case "text":
             records = _read_text(file, location)
     last: Numbered = (0, {})
@@ -76,6 +76,18 @@ def read_any(file: File, location: Location) -> Iterator[Numbered]:
         file.note("its compressed stream is cut off, so records are missing from its end")
         if not isinstance(last[1], Unreadable):
             yield last[0] + 1, Unreadable("the compressed file is cut off here")
+
+
+def _without_total(records: Iterator[Numbered]) -> Iterator[Numbered]:
+    last = None
+    for record in records:
+        if last:
+            yield last
+        last = record
+    if last:
+        cells = [cell for cell in last[1].values() if cell] if isinstance(last[1], dict) else []
+        is_total = len(cells) > 1 and str(cells[0]).strip(" :").lower() in ("total", "totals", "grand total")
+        yield (last[0], Unreadable("it is the table's row of totals", "empty")) if is_total else last
 
 
 def _read_text(file: File, location: Location) -> Iterator[Numbered]:

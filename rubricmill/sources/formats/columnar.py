@@ -42,12 +42,14 @@ def read_batches(batches: Iterable[Any]) -> Iterator[Numbered]:
 def _records(batch: Any) -> list[Fields | Unreadable]:
     """A batch that fails or is very large is halved until the record at fault stands alone."""
     failure = TOO_LARGE
-    if batch.nbytes <= MAX_RECORD_CHARACTERS or (
-        len(batch) == 1 and len(str(batch.to_pylist())) <= MAX_RECORD_CHARACTERS
-    ):
+    columns = [
+        column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        for column in batch.columns
+    ]
+    if sum(column.nbytes for column in columns) <= MAX_RECORD_CHARACTERS:
         try:
-            columns, names = [_values(column) for column in batch.columns], batch.schema.names
-            return [dict(zip(names, row, strict=False)) for row in zip(*columns, strict=False)]
+            names, rows = batch.schema.names, zip(*map(_values, columns), strict=True)
+            return [dict(zip(names, row, strict=False)) for row in rows]
         except (UnicodeDecodeError, OverflowError, ValueError, KeyError) as error:
             failure = Unreadable(f"a value cannot be read ({error})")
     if len(batch) == 1:

@@ -17,6 +17,7 @@ from rubricmill.sources.values import MAX_RECORD_CHARACTERS, TOO_LARGE, Fields, 
 _DELIMITERS = ",\t;|"
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _FENCE = re.compile(r"```\w*\s*")
+_DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]{0,20},\d\d?")
 _OPEN_QUOTE = Unreadable("a quoted cell is not closed, or text follows its closing quote")
 
 
@@ -55,7 +56,7 @@ def _rows(file: File, delimiter: str, padded: bool = False) -> Iterator[_Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     lines = _Lines(file.lines(newline=""))
     parser = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
-    number, suspect = 1, False
+    number, suspect, cells_before = 1, False, 0
     while True:
         lines.taken, lines.size, failure = [], 0, None
         suspect = suspect and bool(lines.returned)
@@ -63,27 +64,41 @@ def _rows(file: File, delimiter: str, padded: bool = False) -> Iterator[_Row]:
             cells = next(parser)
         except StopIteration:
             return
-        except csv.Error:
-            first, *swallowed = lines.taken
-            lines.returned.extendleft(reversed(swallowed))
-            lines.taken = [first]
-            # Much TSV is written with no quoting at all, and then a quote is only text.
-            cells = first.rstrip("\r\n").split(delimiter)
-            if len(first) > MAX_RECORD_CHARACTERS:
-                failure = TOO_LARGE
-            elif (delimiter != "\t" or len(cells) == 1) and any(cell.count('"') % 2 for cell in cells):
-                failure = _OPEN_QUOTE
+        except csv.Error as error:
             suspect = True
+            if "end of data" in str(error) and _is_cut_cell(lines.taken, delimiter, cells_before):
+                cells, failure = [], Unreadable("the file is cut off inside a quoted cell")
+            else:
+                cells, failure = _first_line_alone(lines, delimiter)
         text = "".join(lines.taken)
         if len(lines.taken) > 1:
             cells = _with_plain_line_breaks(cells, lines.taken)
         if failure or (width(cells) and not (text[0] == "`" and _FENCE.fullmatch(text))):
             yield _Row(number, cells, text, failure, suspect)
+            cells_before = cells_before if failure else len(cells)
         number += len(lines.taken)
 
 
+def _is_cut_cell(taken: list[str], delimiter: str, cells: int) -> bool:
+    """A quote is open at the end of the file. Is the rest one cell, or whole rows after a stray quote?"""
+    whole = [line.count(delimiter) + 1 == cells for line in taken[1:] if line.strip()]
+    return not taken[-1].endswith(("\n", "\r")) and (len(whole) < 2 or not all(whole[:-1]))
+
+
+def _first_line_alone(lines: _Lines, delimiter: str) -> tuple[list[str], Unreadable | None]:
+    first, *swallowed = lines.taken
+    lines.returned.extendleft(reversed(swallowed))
+    lines.taken = [first]
+    if len(first) > MAX_RECORD_CHARACTERS:
+        return [], TOO_LARGE
+    cells = first.rstrip("\r\n").split(delimiter)
+    # Much TSV is written with no quoting at all, and then a quote is only text.
+    literal = (delimiter == "\t" and len(cells) > 1) or not any(cell.count('"') % 2 for cell in cells)
+    return cells, None if literal else _OPEN_QUOTE
+
+
 def _with_plain_line_breaks(cells: list[str], lines: list[str]) -> list[str]:
-    """Where a cell's lines end as its row does, the break is the file's way of writing one, not the text's."""
+    """Where a cell's lines end as its row does, that ending is the file's habit and not part of the text."""
     endings = {line[len(line.rstrip("\r\n")) :] for line in lines} - {""}
     return [cell.replace(min(endings), "\n") for cell in cells] if len(endings) == 1 else cells
 
@@ -115,9 +130,13 @@ def _delimiter(file: File, location: Location, usual: str) -> str:
 def read_delimited(file: File, location: Location, *, usual: str) -> Iterator[Numbered]:
     delimiter = _delimiter(file, location, usual)
     top = _top(file, delimiter, location)
-    header = find_header(top, location, file.name) if top else Header(0, ["0"])
+    header = find_header(top, location, file.name) if top else Header(0, ["0"], 1)
     first = next((cells for line, cells in top if line >= header.line), [])
     padded = width(first) > 1 and all(cell.startswith(" ") for cell in first[1 : width(first)])
+    if delimiter != "," and any(_DECIMAL_COMMA.fullmatch(cell) for _, cells in top for cell in cells):
+        file.note(
+            "it has numbers such as `1,5`, which stay as written; if they are decimals, save them as `1.5`"
+        )
     # Some writers leave out the empty cells at the end of a row; otherwise a short last row is a cut one.
     ragged = False
     for row in _rows(file, delimiter, padded):
@@ -127,23 +146,21 @@ def read_delimited(file: File, location: Location, *, usual: str) -> Iterator[Nu
             file.note("its header is repeated further down, and the repeats were passed over")
             continue
         record = _record(row, header, ragged)
-        ragged = ragged or (len(row.cells) < len(header.columns) and isinstance(record, dict))
+        ragged = ragged or (len(row.cells) < header.named and isinstance(record, dict))
         yield row.line, record
 
 
 def _record(row: _Row, header: Header, ragged: bool) -> Fields | Unreadable:
-    cells, expected = row.cells, len(header.columns)
+    cells, count = row.cells, len(header.columns)
     if row.failure:
         return row.failure
     if not row.text.isascii() and not is_text(row.text):
         return Unreadable(NOT_TEXT)
-    if len(cells) > expected and expected == 1 and header.line and not row.text.startswith('"'):
-        cells = [row.text.rstrip("\r\n")] if width(cells) > 1 else cells
-    too_few = len(cells) < expected and (
-        row.suspect or not header.line or not (ragged or row.text.endswith(("\n", "\r")))
-    )
-    if too_few or (len(cells) > expected and width(cells) > expected):
-        return Unreadable(f"it has {len(cells)} cells where the table has {expected}; check its quotes")
-    if len(cells) < expected:
-        cells = cells + [""] * (expected - len(cells))
-    return dict(zip(header.columns, cells, strict=False))
+    if count == 1 and header.line and not row.text.startswith('"'):
+        cells = [row.text.rstrip("\r\n")]
+    may_be_short = header.line and not row.suspect and (ragged or row.text.endswith(("\n", "\r")))
+    if (len(cells) < header.named and not may_be_short) or (
+        len(cells) > count and width(cells) > header.named
+    ):
+        return Unreadable(f"it has {len(cells)} cells where the table has {count}; check its quotes")
+    return dict(zip(header.columns, cells + [""] * (count - len(cells)), strict=False))

@@ -17,7 +17,7 @@ import pyarrow as pa
 from rubricmill.errors import InputError
 from rubricmill.sources.values import MAX_RECORD_CHARACTERS
 
-NOT_TEXT = "it holds a lone surrogate, or bytes that are not UTF-8 (if the file has another encoding, set `encoding`)"
+NOT_TEXT = "it holds a lone surrogate, or bytes that are not UTF-8 (for another encoding, set `encoding`)"
 
 _MARKS = [
     (codecs.BOM_UTF32_LE, "utf-32"),

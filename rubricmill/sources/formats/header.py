@@ -23,6 +23,8 @@ class Header:
     line: int
     """0 where there is none."""
     columns: list[str]
+    named: int
+    """How many columns there are, less those at the end that have no name."""
 
 
 def width(cells: Sequence[Any]) -> int:
@@ -55,9 +57,10 @@ def find_header(top: Sequence[Row], location: Location, file_name: str) -> Heade
     usual = max(Counter(width(cells) for _, cells in top).items(), key=lambda seen: seen[::-1])[0]
     row = _header_row(top, location, usual, file_name)
     if row is None:
-        return Header(0, [str(position) for position in range(usual)])
+        count = max(usual, Counter(len(cells) for _, cells in top).most_common(1)[0][0])
+        return Header(0, [str(position) for position in range(count)], count)
     columns: list[str] = []
-    for position, cell in enumerate(row[1][: width(row[1])]):
+    for position, cell in enumerate(row[1]):
         name = cell.strip(" \t\r\n\xa0\ufeff") if isinstance(cell, str) else ""
         if (
             name in columns
@@ -69,7 +72,7 @@ def find_header(top: Sequence[Row], location: Location, file_name: str) -> Heade
                 "Rename one, or give positions in `columns`."
             )
         columns.append(name if name and name not in columns else f"{name}_{position}".lstrip("_"))
-    return Header(row[0], columns)
+    return Header(row[0], columns, width(row[1]))
 
 
 def _header_row(top: Sequence[Row], location: Location, usual: int, file_name: str) -> Row | None:

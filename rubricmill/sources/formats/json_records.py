@@ -90,12 +90,12 @@ def _records_of_odd_line(line: str) -> Iterator[Fields | Unreadable]:
 
 
 def _record(value: Any) -> Fields | Unreadable:
+    if type(value) is Unreadable:
+        return value
     try:
         # Writing it is the quickest check of both its depth and its text.
-        orjson.dumps(value, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+        orjson.dumps(value)
     except TypeError as error:
-        if isinstance(value, Unreadable):
-            return value
         return TOO_DEEP if "ecursion" in str(error) else Unreadable(NOT_TEXT)
     if type(value) is dict:
         return value
@@ -156,7 +156,8 @@ def _records_key(file: File, location: Location) -> str | None:
         if isinstance(firsts[path], dict)
         and wanted & set(map(names.plain, firsts[path])) - {"content", "text"}
     ]
-    if not with_prompts and any(names.plain(path.rpartition(".")[2]) in wanted for path in firsts):
+    own = wanted - set(names.LAST_RESORT_PROMPT) if with_prompts else wanted
+    if any(names.plain(path.rpartition(".")[2]) in own for path in firsts if path not in with_prompts):
         return None
     candidates = with_prompts or [path for path in lists if type(firsts[path]) in (dict, Unreadable)] or lists
     if len(candidates) > 1:

@@ -74,6 +74,7 @@ class Scanner:
 
     def keys(self) -> Iterator[str]:
         """The keys of the object that starts here. The caller takes each one's value."""
+        self.peek()
         self._move(self._at + 1)
         while self.peek() == '"':
             yield str(self.value())

@@ -67,6 +67,8 @@ def answer_step(layout: Layout) -> Step | None:
     bare_is_answer = bare_is_answer and layout.setting("reference") is None
     reference = layout.one("reference", names.SOLUTION + names.REFERENCE + (("code",) if is_code else ()))
     reference = reference or _instance_output(layout)
+    if not answer and layout.has("label") and detects and "choices" not in layout.roles:
+        layout.note("`label` was not read; if it is the answer, set `columns: {answer: label}`")
     if not answer and not reference:
         return None
 
@@ -74,7 +76,7 @@ def answer_step(layout: Layout) -> Step | None:
         if reference and (text := _reference_text(reference(record))).strip():
             draft["reference"] = text
         if answer and (value := answer(record)) is not None:
-            _add_answer(value, draft)
+            add_answer(value, draft)
         if reference and detects and not is_code and "answer" not in draft and "reference" in draft:
             text = draft["reference"]
             found = final_answer(text)
@@ -107,7 +109,7 @@ def _reference_text(value: Any) -> str:
     return reply_text(value)
 
 
-def _add_answer(value: Any, draft: Draft) -> None:
+def add_answer(value: Any, draft: Draft) -> None:
     if type(value) is not str or value[:2] in ('{"', "[{", "{'"):
         if add_packed_verifier(unpacked(value), draft):
             return

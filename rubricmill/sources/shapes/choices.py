@@ -8,6 +8,7 @@ from typing import Any
 from rubricmill.errors import Drop, InputError
 from rubricmill.sources import names
 from rubricmill.sources.lookup import Getter, member
+from rubricmill.sources.shapes.answers import add_answer
 from rubricmill.sources.shapes.layout import Draft, Layout, Step
 from rubricmill.sources.values import Fields, Number, excerpt, is_blank, listed, text_of, unpacked
 
@@ -30,8 +31,7 @@ def choices_step(layout: Layout) -> Step | None:
         labels, options = _options(get(record))
         given = next(iter(listed(answer(record))), None)
         if not options:
-            if not is_blank(given):
-                draft["answer"] = text_of(given).strip()
+            add_answer(answer(record), draft)
             return
         if not 2 <= len(options) <= len(LETTERS):
             raise Drop("unreadable", f"expected 2 to {len(LETTERS)} options, found {len(options)}")
@@ -71,6 +71,8 @@ def _options(values: list[Any]) -> tuple[list[str], list[str]]:
     elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         labels = [member(item, ("label", "key")) for item in value]
         value = [member(item, ("text", "value", "content")) for item in value]
+    elif isinstance(value, str):
+        value = value.strip().splitlines()
     options = [text_of(item) for item in listed(value)]
     while options and not options[-1].strip():
         options.pop()
@@ -111,7 +113,7 @@ def _first_number(layout: Layout, get: Getter, answer: Getter) -> int | None:
     """What the first option's number is; None where numbers are the options' own texts."""
     if layout.location.count_from is not None:
         return layout.location.count_from
-    from_zero = from_one = as_text = True
+    from_zero = from_one = as_text = 0
     typed_apart = False
     for record in layout.survey():
         try:
@@ -119,21 +121,22 @@ def _first_number(layout: Layout, get: Getter, answer: Getter) -> int | None:
             options, text = _options(values)[1], text_of(given).strip()
         except Drop:
             continue
-        if not options or not text or _LETTER.fullmatch(text):
-            continue
-        index = int(number[1]) if (number := _INDEX.fullmatch(text)) else -1
-        from_zero, from_one = from_zero and 0 <= index < len(options), from_one and 1 <= index <= len(options)
-        as_text = as_text and text in map(str.strip, options)
-        typed_apart = typed_apart or (isinstance(given, int | Number) and type(values[0]) is str)
-    if not from_zero and not from_one:
+        if options and not _LETTER.fullmatch(text):
+            index = int(number[1]) if (number := _INDEX.fullmatch(text)) else -1
+            from_zero += 0 <= index < len(options)
+            from_one += 1 <= index <= len(options)
+            as_text += text in map(str.strip, options)
+            # A number beside options that are texts is a position, as in MMLU.
+            typed_apart = typed_apart or (isinstance(given, int | Number) and type(values[0]) is str)
+    if as_text > max(from_zero, from_one) or not from_zero + from_one:
         return None
-    if as_text and not typed_apart:
+    if as_text == max(from_zero, from_one) and not typed_apart:
         raise InputError(
             f"{layout.label}: the numbers in `{layout.roles['answer']}` could be options or their positions. "
             "Set `count_from` if they are positions, or write the answers as letters."
         )
-    if from_zero and from_one:
+    if from_zero == from_one:
         layout.note(
             "its answers were read as positions from 0; if 1 is the first option, set `count_from: 1`"
         )
-    return 0 if from_zero else 1
+    return 0 if from_zero >= from_one else 1

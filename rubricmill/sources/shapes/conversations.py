@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from rubricmill.errors import Drop
+from rubricmill.sources import names
 from rubricmill.sources.lookup import member
 from rubricmill.sources.values import excerpt, text_of, unpacked
 
@@ -15,18 +16,24 @@ _ROLES = {
     **dict.fromkeys(
         ("assistant", "gpt", "chatgpt", "bing", "bard", "model", "bot", "ai", "chatbot"), "assistant"
     ),
-    **dict.fromkeys(("tool", "function", "function_call", "observation", "ipython"), "tool"),
+    **dict.fromkeys(("tool", "function", "functioncall", "observation", "ipython"), "tool"),
 }
-_TRANSCRIPT_START = re.compile(r"\n\nHuman:|\s*Human:.*\n\nAssistant:", re.DOTALL)
+_TRANSCRIPT = re.compile(r"\s*Human:.*\n\nAssistant:", re.DOTALL)
 _TRANSCRIPT_TURN = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 _PACKED_TURN = re.compile(r"\n?<extra_id_1>(User|Assistant)\n?")
 _LIST_OF_OBJECTS = re.compile(r"""\[\s*\{\s*["']""")
 
 
-def turns_of(value: Any) -> list[Turn] | None:
+def _is_transcript(text: str, in_pair: bool) -> bool:
+    """A prompt may quote a dialogue and ask about it, so a prompt must start or end exactly as one does."""
+    exact = text.startswith("\n\nHuman:")
+    return exact or (bool(_TRANSCRIPT.match(text)) and (in_pair or text.rstrip().endswith("Assistant:")))
+
+
+def turns_of(value: Any, *, in_pair: bool = False) -> list[Turn] | None:
     """The turns of a list of messages or of a transcript. None if the value is a plain text."""
     if isinstance(value, str):
-        if _TRANSCRIPT_START.match(value):
+        if _is_transcript(value, in_pair):
             return _split(_TRANSCRIPT_TURN.split(value)[1:])
         if "<extra_id_1>" in value and _PACKED_TURN.search(value):
             return _split(["User", *_PACKED_TURN.split(value)])
@@ -52,7 +59,7 @@ def _split(pieces: list[str]) -> list[Turn]:
 
 
 def _role_of(message: Any) -> str:
-    return str(member(message, ("role", "from", "speaker", "author"))).strip().lower()
+    return names.plain(str(member(message, ("role", "from", "speaker", "author"))))
 
 
 def _turns_of_message(message: Any) -> list[Turn]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any
 
 from rubricmill.recipe.sources import Location
 from rubricmill.sources import names
-from rubricmill.sources.lookup import Getter, WrittenColumns
-from rubricmill.sources.values import Fields, is_blank, listed, unpacked
+from rubricmill.sources.lookup import Getter, WrittenColumns, first_filled
+from rubricmill.sources.values import Fields, listed, unpacked
 
 Draft = dict[str, Any]
 """The fields of a `Prompt` that a record has, as plain values. `messages` holds (role, content) pairs."""
@@ -55,9 +54,7 @@ class Layout:
             self.roles[role] = str(setting)
             return self.written.getter(setting)
         keys = self.take(role, wanted)
-        if len(keys) < 2:
-            return itemgetter(keys[0]) if keys else None
-        return lambda record: next((record[key] for key in keys if not is_blank(record[key])), None)
+        return first_filled(keys) if keys else None
 
     def many(self, role: str, wanted: Iterable[str] = (), group: Sequence[str] = ()) -> Getter | None:
         """The role's values as a list: from one column that holds them, or from a group of columns."""

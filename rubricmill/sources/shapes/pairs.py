@@ -90,7 +90,7 @@ def _step(
 
 def _replies(values: list[Any], draft: Draft, keeps_prompt: bool) -> list[str]:
     """Where the responses are whole conversations, what they share is the prompt."""
-    first, second = (None if isinstance(value, dict) else turns_of(value) for value in values)
+    first, second = (None if isinstance(value, dict) else turns_of(value, in_pair=True) for value in values)
     if first and any(role == "user" for role, _ in first) and (len(first) > 1 or not draft["messages"]):
         shared, one, other = split_pair(first, second if second and len(second) > 1 else first)
         if not second or len(second) == 1:

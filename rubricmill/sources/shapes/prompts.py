@@ -6,7 +6,7 @@ from typing import Any
 
 from rubricmill.errors import Drop
 from rubricmill.sources import names
-from rubricmill.sources.lookup import Getter, member
+from rubricmill.sources.lookup import Getter, first_filled, member
 from rubricmill.sources.shapes.conversations import Turn, split_reply, turns_of
 from rubricmill.sources.shapes.layout import Draft, Layout, Step
 from rubricmill.sources.shapes.responses import add_response
@@ -17,17 +17,25 @@ _MAY_START_CONVERSATION = "[\n H"
 
 
 def prompt_step(layout: Layout) -> Step | None:
-    get = layout.one("prompt") or _detected_prompt(layout)
+    get = _written_prompt(layout) or _detected_prompt(layout)
     if get is None:
         if not _has_conversation_pair(layout):
             return None
         get = _nothing
     before = _earlier_turns(layout)
+    # Outside a conversation's column, a list of texts could as well be several prompts.
+    texts_alternate = layout.setting("prompt") is not None or any(
+        names.plain(key) in names.CONVERSATION for key in layout.example
+    )
 
     def step(record: Fields, draft: Draft) -> None:
         value = get(record)
         if type(value) is str and value[:1] not in _MAY_START_CONVERSATION and "<extra_id_1>" not in value:
             turns = [("user", value)]
+        elif not texts_alternate and isinstance(value, list) and len(value) > 1 and isinstance(value[0], str):
+            raise Drop(
+                "unreadable", "the prompt is a list of texts; name one, as in `columns: {prompt: prompt.0}`"
+            )
         elif (found := turns_of(value)) is None:
             turns = [("user", text_of(value))]
         else:
@@ -39,6 +47,11 @@ def prompt_step(layout: Layout) -> Step | None:
         draft["messages"] = turns
 
     return step
+
+
+def _written_prompt(layout: Layout) -> Getter | None:
+    get = layout.one("prompt")
+    return _first_turns(get, layout) if get and layout.setting("prompt") == "turns" else get
 
 
 def _nothing(record: Fields) -> list[Any]:
@@ -55,9 +68,10 @@ def _detected_prompt(layout: Layout) -> Getter | None:
     text = _detected_text(layout, last_resort=not chats)
     if not chats:
         return text
+    chat = first_filled(chats)
 
     def get(record: Fields) -> Any:
-        value = next((record[key] for key in chats if not is_blank(record[key])), None)
+        value = chat(record)
         return text(record) if text and not isinstance(unpacked(value), list | dict) else value
 
     return get
@@ -69,11 +83,19 @@ def _detected_text(layout: Layout, last_resort: bool) -> Getter | None:
         keys = layout.take("prompt", [name for name in names.LAST_RESORT_PROMPT if layout.has(name)][:1])
     if not keys:
         return None
-    get = _first_value(keys)
+    get = first_filled(keys)
     main = names.plain(keys[0])
     if main == "turns":
-        layout.note("`turns` holds no replies, so only the first turn of each row is a prompt")
-        return lambda record: _first_turn(unpacked(record[keys[0]]))
+        return _first_turns(get, layout)
+    read, *others = (layout.example[key] for key in keys)
+    if (
+        isinstance(read, str)
+        and read
+        and any(isinstance(text, str) and text.strip() not in read for text in others)
+    ):
+        layout.note(
+            f"`{keys[0]}` was read as the prompt and `{keys[1]}` was not; `columns.prompt` can join them"
+        )
     if main == "question" and (body := layout.take("prompt", ["body"])):
         get = _joined(itemgetter(body[0]), get, " ")
     if main == "instruction" and (instances := layout.take("prompt", ["instances"])):
@@ -83,22 +105,25 @@ def _detected_text(layout: Layout, last_resort: bool) -> Getter | None:
     after = ["input", "context"] if main == "instruction" else ["input"] if main == "prompt" else []
     for key in layout.take("prompt", after):
         get = _joined(get, itemgetter(key))
-    for key in layout.take("prompt", names.CONTEXT if main in ("question", "query", "prompt") else ()):
+    for key in layout.take(
+        "prompt", names.CONTEXT if main in ("question", "query", "prompt", "input") else ()
+    ):
         get = _joined(itemgetter(key), get)
     return get
 
 
-def _first_value(keys: list[str]) -> Getter:
-    if len(keys) == 1:
-        return itemgetter(keys[0])
-    return lambda record: next((record[key] for key in keys if not is_blank(record[key])), None)
+def _first_turns(get: Getter, layout: Layout) -> Getter:
+    """MT-Bench's `turns` are all the user's, and a later one makes no sense without a reply before it."""
 
+    def first_turn(record: Fields) -> Any:
+        turns = listed(unpacked(get(record)))
+        if not turns or member(turns[0], ("role", "from")):
+            return turns
+        if len(turns) > 1:
+            layout.note("`turns` holds no replies, so only the first turn of each row is a prompt")
+        return member(turns[0], ("content",)) or turns[0]
 
-def _first_turn(turns: Any) -> Any:
-    first = next(iter(listed(turns)), None)
-    if isinstance(first, dict):
-        return turns if member(first, ("role", "from")) else member(first, ("content",))
-    return first
+    return first_turn
 
 
 def first_instance(instances: Any, key: str) -> Any:

@@ -10,7 +10,7 @@ from rubricmill.sources.shapes.layout import Draft, Layout, Step
 from rubricmill.sources.values import Fields, excerpt, is_blank, listed, number_of, text_of, unpacked
 
 _ITEM_START = re.compile(r"^[ \t]*(?:\d+[.)]|[-*•])[ \t]+", re.MULTILINE)
-_KIND = re.compile(r"\s*\[(hard rule|principle)\]\s*", re.IGNORECASE)
+_KIND = re.compile(r" ?\[(hard rule|principle)\] ?", re.IGNORECASE)
 _TIER = re.compile(r"(essential|important|optional|pitfall) criteri(?:a|on):", re.IGNORECASE)
 
 

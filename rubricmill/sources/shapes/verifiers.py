@@ -17,7 +17,7 @@ _CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*\(")
 
 
 def _typed(value: Any) -> Any:
-    """Arguments are the one place where a number must be one. Tables turn 3 into 3.0 and fill gaps with nulls."""
+    """Here alone a number must be one. Tables turn 3 into 3.0, and fill gaps with nulls."""
     if isinstance(value, dict):
         return {key: _typed(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):

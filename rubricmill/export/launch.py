@@ -17,12 +17,11 @@ _TOKENS_A_TEMPLATE = 320
 _MOST_PROMPTS_A_STEP = 256
 
 
-def training_of(context: Context, folder: Path, shards: Sequence[ShardFile], judged: bool) -> Training:
+def training_of(context: Context, folder: Path, shards: Sequence[ShardFile]) -> Training:
     policy = context.recipe.models.of("policy")
     sampling: dict[str, Any] = publishable(context.models.sampling("policy"))
     return Training(
         policy=publishable(policy.local or policy.tokenizer or policy.name),
-        judge=publishable(context.models.name("judge")) if judged else None,
         sampling=sampling,
         max_prompt_tokens=max_prompt_tokens(folder, shards),
         ordered=context.recipe.curriculum.order != "shuffled",

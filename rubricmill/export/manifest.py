@@ -29,7 +29,7 @@ class ShardFile(_Fields):
     sha256: str
 
 
-class FunnelStep(_Fields):
+class RecordCount(_Fields):
     """A count of the ledger's records."""
 
     status: str
@@ -44,6 +44,7 @@ class Contents(_Fields):
     sources: dict[str, int]
     domains: dict[str, int]
     with_answer: int
+    with_tests: int
     with_rubric: int
     judged: int
     """Rows whose reward calls a judge."""
@@ -61,8 +62,7 @@ class Contents(_Fields):
 class Training(_Fields):
     """What the launch scripts are made from."""
 
-    policy: str | None
-    judge: str | None
+    policy: str
     sampling: dict[str, Any]
     """The settings under which difficulty was measured."""
     max_prompt_tokens: int
@@ -85,7 +85,9 @@ class Manifest(_Fields):
     sources: list[dict[str, Any]]
     """Each with its licence, and its commit or the hashes of its files."""
     benchmarks: list[dict[str, Any]]
-    funnel: list[FunnelStep]
+    doubtful_leaks: int
+    """Prompts that resemble a benchmark item, and that no model reviewed."""
+    funnel: list[RecordCount]
     contents: Contents
     training: Training
     gates: dict[str, bool]

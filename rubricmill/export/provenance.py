@@ -44,7 +44,8 @@ def publishable(value: Any, key: str = "") -> Any:
 def recipe_of(recipe: Recipe) -> dict[str, Any]:
     settings: dict[str, Any] = publishable(recipe.model_dump(mode="json", exclude=_OPERATIONS))
     del settings["export"]["keep_builds"]
-    for benchmark in settings["benchmarks"]:
+    for benchmark, listed in zip(settings["benchmarks"], recipe.benchmarks, strict=True):
+        benchmark["name"] = listed.label
         # A filter may quote the items that it selects.
         if benchmark.get("where"):
             benchmark["where"] = f"sha256:{digest(benchmark['where'])}"

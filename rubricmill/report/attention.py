@@ -1,5 +1,6 @@
 """What the report leads with."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +10,8 @@ from rubricmill.runner.ledger import FunnelStep
 from rubricmill.runner.tables import StageIndex
 
 _SECTIONS = {
+    "raw_prompts": "funnel",
+    "unique_prompts": "funnel",
     "benchmark_index": "leaks",
     "clean_prompts": "leaks",
     "draft_rubrics": "rubrics",
@@ -27,21 +30,28 @@ class Notice:
     section: str | None
 
 
-def notices(indexes: Sequence[StageIndex], steps: Sequence[FunnelStep]) -> list[Notice]:
+def notices(
+    indexes: Sequence[StageIndex],
+    steps: Sequence[FunnelStep],
+    error: str | None,
+    of_trial: Sequence[str],
+    of_models: Sequence[str],
+) -> list[Notice]:
     """Failures, then what is unfinished, then what may be wrong."""
     found = [
         Notice("failed", index.failure, "gates" if index.stage == "shards" else _SECTIONS.get(index.stage))
         for index in indexes
         if index.failure
     ]
-    pending: dict[str, int] = {}
-    for step in steps:
-        for reason, count in step.pending.items():
-            pending[reason] = pending.get(reason, 0) + count
+    if error:
+        found.append(Notice("failed", error, None))
+    pending = sum((Counter(step.pending) for step in steps), Counter[str]())
     found += [
         Notice("pending", f"{count:,} records are pending. {REASONS.get(reason, reason)}", "funnel")
         for reason, count in pending.items()
     ]
+    found += [Notice("warning", warning, "trial") for warning in of_trial]
+    found += [Notice("warning", warning, None) for warning in of_models[:20]]
     if errors := sum(step.dropped.get("model_error", 0) for step in steps):
         text = f"Failed model calls cost {errors:,} prompts. The next build tries them again."
         found.append(Notice("warning", text, "funnel"))
@@ -61,16 +71,15 @@ def notices(indexes: Sequence[StageIndex], steps: Sequence[FunnelStep]) -> list[
         for reason, count in step.dropped.items()
         if count > max(_LARGE_SHARE * step.rows_in, 2) and reason not in _INTENDED
     ]
-    return list({notice.text: notice for notice in found}.values())
+    first: dict[str, Notice] = {}
+    return [notice for notice in found if first.setdefault(notice.text, notice) is notice]
 
 
-def headline(indexes: Sequence[StageIndex], steps: Sequence[FunnelStep]) -> tuple[str, str]:
+def headline(found: Sequence[Notice], steps: Sequence[FunnelStep], exported: bool) -> tuple[str, str]:
     """The build's state, and a few words for it."""
-    shards = next((index for index in indexes if index.stage == "shards"), None)
-    if any(index.failure for index in indexes):
-        return "failed", "Failed"
-    if any(step.pending for step in steps):
-        return "pending", "Stopped with work pending"
-    if shards and shards.facts.get("exported"):
+    for level, words in (("failed", "Failed"), ("pending", "Stopped with work pending")):
+        if any(notice.level == level for notice in found):
+            return level, words
+    if exported:
         return "passed", "Every gate passed"
     return "pending", f"Built as far as {steps[-1].stage}" if steps else "Nothing is built yet"

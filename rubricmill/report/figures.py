@@ -53,8 +53,9 @@ def leaks(tables: Tables) -> Rows:
             SELECT *, row_number() OVER (PARTITION BY benchmark, verdict, rule ORDER BY score, id) AS nth
             FROM leaks ORDER BY verdict = 'cleared', nth, score, id LIMIT ?)
         SELECT id, verdict, rule, benchmark, item, score, source, file, source_row,
-            left(item_text, 1500) AS item_text,
-            left(array_to_string([said.content FOR said IN messages], chr(10) || chr(10)), 20000) AS prompt
+            left(item_text, 1501) AS item_text,
+            array_to_string([said.content FOR said IN messages], chr(10) || chr(10)) AS conversation,
+            CASE WHEN length(conversation) <= 1500 THEN conversation ELSE passage END AS prompt
         FROM some_leaks JOIN unique_prompts USING (id)
         ORDER BY verdict = 'cleared', verdict <> 'doubtful', nth, score, id""",
         MOST_LEAKS,

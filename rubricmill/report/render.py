@@ -36,6 +36,10 @@ def _clip(text: object, length: int) -> str:
     return shown if len(shown) <= length else f"{shown[:length]}…"
 
 
+def _dollars(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
 def _with_code(message: str) -> Markup:
     """Our messages put names between backticks."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
@@ -45,13 +49,18 @@ _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_PAGE), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
 _ENVIRONMENT.filters.update(
-    n="{:,}".format, percent="{:.0%}".format, score="{:.2f}".format, clip=_clip, with_code=_with_code
+    n="{:,}".format,
+    percent="{:.0%}".format,
+    score="{:.2f}".format,
+    clip=_clip,
+    dollars=_dollars,
+    with_code=_with_code,
 )
 _ENVIRONMENT.globals.update(wording=wording, side_by_side=side_by_side)
 
 
-def write_report(context: Context) -> Path:
-    """From whichever stages are built and current, also after a failure."""
+def write_report(context: Context, error: str | None = None) -> Path:
+    """From whichever stages are built and current. `error` is what ended the run, if something did."""
     from plotly.offline import get_plotlyjs
 
     indexes = ledger.current_stages(context.store)
@@ -69,7 +78,7 @@ def write_report(context: Context) -> Path:
     scripts = [get_plotlyjs(), (_PAGE / "report.js").read_text(encoding="utf-8")]
     page = _ENVIRONMENT.get_template("report.html.jinja").render(
         values,
-        **_state(context, indexes, steps),
+        **_state(context, indexes, steps, error),
         style=Markup((_PAGE / "report.css").read_text(encoding="utf-8")),
         scripts=[Markup(script) for script in scripts],
         # Only these two scripts may run and nothing may be fetched, should any text ever slip its escaping.
@@ -79,21 +88,25 @@ def write_report(context: Context) -> Path:
     return context.workspace.report
 
 
-def _state(context: Context, indexes: list[StageIndex], steps: list[ledger.FunnelStep]) -> dict[str, Any]:
+def _state(
+    context: Context, indexes: list[StageIndex], steps: list[ledger.FunnelStep], error: str | None
+) -> dict[str, Any]:
     facts = {index.stage: index.facts for index in indexes}
+    trial = JudgeTrial(context)
+    notices = attention.notices(indexes, steps, error, trial.warnings(), context.models.warnings)
     return {
         "recipe": context.recipe,
         "preview": context.workspace.preview,
         "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         "rubricmill_version": __version__,
-        "headline": attention.headline(indexes, steps),
-        "notices": attention.notices(indexes, steps),
+        "headline": attention.headline(notices, steps, facts.get("shards", {}).get("exported", False)),
+        "notices": notices,
         "steps": steps,
         "facts": facts,
         "shards": facts.get("shards", {}),
-        "trial": JudgeTrial(context).kept_figures(),
+        "trial": trial.kept_figures(),
         "gate_descriptions": GATES,
-        "usage": context.models.usage(),
+        "usage": sorted(context.models.usage(), key=lambda spent: -spent.prompt_tokens - spent.reply_tokens),
         "kept_builds": [path.name for path in kept_builds(context.workspace.dataset)],
     }
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rubricmill.report.figures import Rows, Tables
 
-KEPT_ROWS = 150
+KEPT_ROWS = 100
 ROWS_A_REASON = 12
 _MOST_CRITERIA = 40
 _MOST_RESPONSES = 16
@@ -13,13 +13,14 @@ _MOST_RESPONSES = 16
 
 def sampled_rows(tables: Tables) -> Rows:
     """Ids are hashes, so the lowest are a fair sample that stays much the same from build to build."""
+    with_rubric = "id IN (SELECT id FROM rubric_results)" if tables.has("rubric_results") else "false"
+    # Each fate has its own share, so that rare reasons and a few rubrics among many sums are all shown.
     rows = tables.query(
         "ledger",
-        """SELECT id, source, file, source_row, status, stage, reason, left(detail, 600) AS detail,
-            row_number() OVER (PARTITION BY status, reason ORDER BY id, file, source_row) AS turn
-        FROM ledger QUALIFY turn <= CASE WHEN status = 'kept' THEN ? ELSE ? END
-        ORDER BY turn / CASE WHEN status = 'kept' THEN ? ELSE ? END, status <> 'kept', id, file, source_row""",
-        *(KEPT_ROWS, ROWS_A_REASON) * 2,
+        f"""SELECT id, source, file, source_row, status, stage, reason, left(detail, 600) AS detail,
+            row_number() OVER (PARTITION BY status, reason, {with_rubric} ORDER BY id, file, source_row)
+                / CASE WHEN status = 'kept' THEN {KEPT_ROWS} ELSE {ROWS_A_REASON} END AS place
+        FROM ledger QUALIFY place <= 1 ORDER BY place, id, file, source_row""",
     )
     ids = sorted({row["id"] for row in rows if row["id"]})
 
@@ -73,13 +74,9 @@ def _grid(criteria: Rows, verdicts: Rows, responses: Rows, contrasts: Rows) -> d
     ]
     probes = [
         {"key": key, "label": key.removeprefix("junk:") if key.startswith("junk:") else "padded"}
-        for key in graded
+        for key in sorted(graded)
         if key.startswith(("junk:", "padded:"))
-    ][:6]
-    tested = [{"text": text} for text in dict.fromkeys(text for text, _ in cells)]
-    known = {criterion["text"] for criterion in criteria}
-    if not any("weight" in criterion for criterion in criteria):
-        criteria = [criterion for criterion in tested if criterion["text"] not in known] + criteria
+    ][-6:]
     return {
         "responses": columns,
         "probes": probes,

@@ -1,16 +1,15 @@
 """Plain words for the names in the tables."""
 
 STAGES = {
-    "raw_prompts": "Read",
-    "unique_prompts": "Deduplicated",
-    "benchmark_index": "Benchmarks",
-    "clean_prompts": "Decontaminated",
-    "routed_prompts": "Routed",
+    "raw_prompts": "Reading",
+    "unique_prompts": "Deduplication",
+    "clean_prompts": "Decontamination",
+    "routed_prompts": "Routing",
     "responses": "Responses",
-    "draft_rubrics": "Rubrics drafted",
-    "rubrics": "Rubrics tested",
+    "draft_rubrics": "Rubric writing",
+    "rubrics": "Rubric tests",
     "difficulty": "Difficulty",
-    "shards": "Selected",
+    "shards": "Selection",
 }
 
 REASONS = {

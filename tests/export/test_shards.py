@@ -138,7 +138,7 @@ def test_each_build_says_what_changed_and_earlier_ones_are_kept_and_pruned(tmp_p
 
     assert (changes["added"], changes["reward_changed"], changes["difficulty_changed"]) == (3, 0, 0)
     assert changes["removed_because"] == {"contaminated": 1, "left_the_source": 1}
-    assert {"benchmarks.eval", "sources.prompts.files.prompts.jsonl.sha256"} <= {
+    assert {"benchmarks › eval", "sources › prompts › files › prompts.jsonl › sha256"} <= {
         change["setting"] for change in changes["settings"]
     }
     assert [files_of(kept) for kept in builds.iterdir()] == [first_files]

@@ -2,7 +2,14 @@ const colour = (name) => getComputedStyle(document.body).getPropertyValue(name).
 
 function drawCharts() {
   const figures = JSON.parse(document.getElementById("charts").textContent);
-  const axis = { automargin: true, fixedrange: true, zeroline: false, gridcolor: colour("--line") };
+  const axis = (own) => ({
+    automargin: true,
+    fixedrange: true,
+    zeroline: false,
+    gridcolor: colour("--line"),
+    ...own,
+    title: { ...own.title, font: { size: 13, color: colour("--muted") } },
+  });
   for (const element of document.querySelectorAll("[data-chart]")) {
     const { data, layout } = figures[element.dataset.chart];
     const styled = {
@@ -15,8 +22,8 @@ function drawCharts() {
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       uniformtext: { mode: "hide", minsize: 12 },
-      xaxis: { ...axis, ...layout.xaxis },
-      yaxis: { ...axis, ...layout.yaxis },
+      xaxis: axis(layout.xaxis),
+      yaxis: axis(layout.yaxis),
     };
     Plotly.newPlot(element, data, styled, { displayModeBar: false, responsive: true });
   }

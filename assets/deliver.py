@@ -57,6 +57,10 @@ def hub_dataset(build: Build, names: Names) -> dg.AssetsDefinition:
                 context.log.warning("Nothing is published: the recipe has no `publish` section.")
             elif build.context.workspace.preview:
                 context.log.warning("Nothing is published: a run with a limit makes only a preview.")
+            elif build.must_wait("shards") or (
+                build.pending() and not build.context.workspace.dataset.exists()
+            ):
+                context.log.warning("Nothing is published yet: the rows are still pending.")
             else:
                 published = publish(build.recipe)
                 yield dg.MaterializeResult(

@@ -17,8 +17,9 @@ last_turn = pl.col("messages").list.last().struct.field("content").alias("prompt
 
 
 def column_schema(record: type[Record]) -> dg.TableSchema:
+    fields, kinds = record.model_fields, frame_of(record).schema
     return dg.TableSchema(
-        [dg.TableColumn(name, _type_name(kind)) for name, kind in frame_of(record).schema.items()]
+        [dg.TableColumn(name, _type_name(kinds[name]), fields[name].description) for name in fields]
     )
 
 

@@ -11,6 +11,7 @@ from assets.metadata import column_schema, stage_metadata
 from assets.naming import Names
 from assets.run import BuildRun
 from rubricmill.build import Build
+from rubricmill.build.stages import nearest_inputs
 from rubricmill.runner.pieces import fingerprint_of
 from rubricmill.runner.tables import StageIndex
 
@@ -35,7 +36,7 @@ def stage_asset(
             stage, key = build.stage(name), names.key(name)
             spec = dg.AssetSpec(
                 key,
-                deps=[names.key(earlier) for earlier in stage.inputs],
+                deps=[names.key(earlier) for earlier in nearest_inputs(name)],
                 description=cleandoc(preview.__doc__ or ""),
                 group_name=names.of(group),
                 kinds=kinds,
@@ -92,7 +93,8 @@ def _results(
 
 def _gate_results(context: dg.AssetExecutionContext, index: StageIndex) -> Iterator[dg.AssetCheckResult]:
     for check in sorted(context.selected_asset_check_keys):
-        if result := index.facts.get("gates", {}).get(check.name):
+        result = index.facts.get("gates", {}).get(check.name)
+        if result and result["checked"]:
             yield dg.AssetCheckResult(
                 check_name=check.name,
                 asset_key=check.asset_key,

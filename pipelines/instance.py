@@ -9,8 +9,9 @@ from rubricmill.recipe import Recipe
 
 _SETTINGS = {
     "telemetry": {"enabled": False},
+    "nux": {"enabled": False},
     # Nothing is queued: a second build of the recipe meets the lock and says so.
-    "run_coordinator": {"module": "dagster", "class": "DefaultRunCoordinator"},
+    "run_coordinator": {"module": "dagster.core.run_coordinator", "class": "DefaultRunCoordinator"},
     "retention": {"sensor": {"purge_after_days": {"skipped": 7}}},
 }
 

@@ -1,5 +1,6 @@
 """Running the `build` job in this process, for the command line."""
 
+import logging
 from pathlib import Path
 
 import dagster as dg
@@ -21,6 +22,8 @@ def launch(recipe_file: Path, watcher: Watcher, until: str | None, limit: int | 
     job = definitions_for(recipe_file, watcher=watcher).resolve_job_def(names.of("build"))
     with build_lock(recipe.path(recipe.output)):
         instance = dg.DagsterInstance.from_config(str(dagster_home(recipe)))
+    # Dagster warns of each gate that a build has not reached while it waits for a batch.
+    logging.getLogger("dagster._core").setLevel(logging.ERROR)
     with instance:
         result = job.execute_in_process(
             instance=instance,

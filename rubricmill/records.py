@@ -13,7 +13,7 @@ Tier = Literal["essential", "important", "optional"]
 class Record(BaseModel):
     """Fields are str, int, float, bool, literals, records, and lists or options of these."""
 
-    model_config = ConfigDict(frozen=True, extra="ignore")
+    model_config = ConfigDict(frozen=True, extra="ignore", use_attribute_docstrings=True)
 
 
 class Message(Record):
@@ -95,10 +95,13 @@ class Prompt(Record):
     """A conversation that ends on the user's turn, with all that came with it."""
 
     id: str
+    """A hash of the conversation, so the same in every build."""
     source: str
     file: str
     source_row: int
+    """The record's position in its file, from 0."""
     messages: list[Message]
+    """The conversation, as it was read."""
     answer: str | None = None
     """The short final answer: a number, an expression, a choice's letter, a few words."""
     reference: str | None = None
@@ -106,11 +109,14 @@ class Prompt(Record):
     choices: list[str] = []
     """The options of a multiple-choice question, from A on. The last message shows them too."""
     checks: list[Check] = []
+    """Rules that code decides, such as IFEval's instructions."""
     tests: CodeTests | None = None
     responses: list[GivenResponse] = []
     preferences: list[Preference] = []
     rubric: list[GivenCriterion] = []
+    """Criteria that came with the prompt."""
     passages: list[str] = []
+    """Source text that a good response draws on."""
     domain: str | None = None
 
 

@@ -37,7 +37,8 @@ def summary(build: Build) -> None:
         funnel.add_row(step.stage, f"{step.rows_in:,}", f"{step.rows_out:,}", ", ".join(left))
     console.print("", funnel, "", markup=False)
     indexes = [build.context.store.index(name) for name in build.selected if not build.must_wait(name)]
-    for warning in dict.fromkeys(warning for index in indexes if index for warning in index.warnings):
+    warnings = [warning for index in indexes if index for warning in index.warnings]
+    for warning in dict.fromkeys([*warnings, *build.context.models.warnings]):
         say(f"Warning: {warning}", "yellow")
     _spending(build)
     workspace = build.context.workspace

@@ -15,6 +15,7 @@ from rubricmill.build.stages import PAID_STAGES, STAGES, ancestors, stage_class,
 from rubricmill.errors import RunError
 from rubricmill.files import replacing
 from rubricmill.recipe import Recipe
+from rubricmill.recipe.models import ROLES
 from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
 from rubricmill.runner.engine import Engine, LocalEngine
@@ -134,7 +135,7 @@ class Build:
 
     @property
     def batched(self) -> bool:
-        return any(self.context.models.batched(role) for role in ("writer", "judge", "policy", "teacher"))
+        return any(self.context.models.batched(role) for role in ROLES)
 
     @property
     def engine(self) -> Engine:
@@ -157,6 +158,11 @@ class Build:
             self._admission = Admission()
         self._admission.ended_in_run = None
         self._admission.save(self._admission_file)
+        if set(self.selected) & set(PAID_STAGES[PAID_STAGES.index("responses") :]):
+            roles = self.recipe.models
+            self.context.models.needed |= {
+                role for role in ROLES if roles.covers(role) and (role != "teacher" or roles.teacher)
+            }
         if set(self.selected) & set(PAID_STAGES):
             asyncio.run(self.collect_batches())
         self._started = True

@@ -36,6 +36,12 @@ def ancestors(name: str) -> frozenset[str]:
     return frozenset(inputs).union(*map(ancestors, inputs))
 
 
+def nearest_inputs(name: str) -> list[str]:
+    """Its inputs, less those that another of them already implies."""
+    inputs = stage_class(name).inputs
+    return [one for one in inputs if not any(one in ancestors(other) for other in inputs)]
+
+
 def stages_until(last: str | None) -> list[str]:
     """The stage and all that it needs, or every stage."""
     if last is None or last == "report":

@@ -14,10 +14,21 @@ from rubricmill.workspace import Workspace
 Values = dict[str, Any]
 EXCERPT = 300
 SHOWN_RECORDS = 12
+_TESTS = ["filter", "second_look", "certification"]
+_MARKS = {"met": "●", "partly": "◐", "not_met": "○", "undecidable": "?"}
 # Told in a chapter of their own, or only a copy of the prompt.
 _TOLD = {
     *("raw_prompts", "unique_prompts", "clean_prompts", "routed_prompts", "benchmark_index"),
-    *("responses", "draft_rubrics", "rubrics", "dropped_criteria", "verdicts", "rubric_responses", "shards"),
+    *(
+        "responses",
+        "draft_rubrics",
+        "rubrics",
+        "dropped_criteria",
+        "verdicts",
+        "rubric_responses",
+        "contrasts",
+        "shards",
+    ),
 }
 
 
@@ -40,6 +51,7 @@ class Story:
         told = {
             "routed_prompts": Chapter("Route", self._route()),
             "responses": Chapter("Responses", [_response(row) for row in self.rows("responses")]),
+            "contrasts": Chapter("Contrast", self._contrasts()),
             "rubrics": Chapter("Rubric", self.rubric()),
             "dropped_criteria": Chapter("Dropped criteria", self._dropped_criteria()),
             "verdicts": Chapter("Verdicts", self._verdicts()),
@@ -67,7 +79,8 @@ class Story:
             how = f", checked by {row['check']['name']}" if row["check"] else ""
             lines.append(f"{points:+.2f}  {row['text']}  ({row['kind']}, {row['tier']}{how})")
             if evidence:
-                lines.append(f"       {_fields({'origin': row['origin'], **orjson.loads(row['evidence'])})}")
+                shown = {"origin": row["origin"], **orjson.loads(row["evidence"]), "verdicts": None}
+                lines.append(f"       {_fields(shown)}")
         return lines
 
     def _prompt(self) -> list[str]:
@@ -112,14 +125,30 @@ class Story:
             f"{row['text']}\n    {row['reason']}: {row['detail']}" for row in self.rows("dropped_criteria")
         ]
 
+    def _contrasts(self) -> list[str]:
+        worse: dict[str, list[str]] = {}
+        for row in self.rows("contrasts"):
+            basis = row["origin"] + ("" if row["confirmed"] else ", unconfirmed")
+            worse.setdefault(f"{row['better']} ({basis})", []).append(row["worse"])
+        return [f"{better} is better than {', '.join(keys)}" for better, keys in worse.items()]
+
     def _verdicts(self) -> list[str]:
-        uses = {row["key"]: row["use"] for row in self.rows("rubric_responses")}
-        cells: dict[tuple[int, str, str], list[str]] = {}
+        """For each test, a grid of criteria by responses."""
+        uses = {row["key"]: f" ({row['use']})" for row in self.rows("rubric_responses")}
+        grids: dict[tuple[int, int], dict[str, dict[str, str]]] = {}
         for row in self.rows("verdicts"):
-            use = f" ({uses[row['response']]})" if row["response"] in uses else ""
-            cell = f"{row['response']}{use} {row['verdict']}"
-            cells.setdefault((row["step"], row["test"], row["criterion"]), []).append(cell)
-        return [f"{text}  ({test} {step})\n    {', '.join(row)}" for (step, test, text), row in cells.items()]
+            grid = grids.setdefault((row["step"], _TESTS.index(row["test"])), {})
+            grid.setdefault(row["criterion"], {})[row["response"]] = _MARKS[row["verdict"]]
+        lines = ["  ".join(f"{mark} {verdict}" for verdict, mark in _MARKS.items())] if grids else []
+        for (step, test), grid in sorted(grids.items()):
+            responses = sorted({response for marks in grid.values() for response in marks})
+            named = ", ".join(response + uses.get(response, "") for response in responses)
+            lines.append(f"{_TESTS[test]}, {f'revision {step}' if step else 'draft'}: {named}")
+            lines += [
+                f"  {' '.join(marks.get(key, ' ') for key in responses)}  {text}"
+                for text, marks in grid.items()
+            ]
+        return lines
 
     def _shard(self) -> list[str]:
         lines = []
@@ -149,5 +178,9 @@ def _fields(row: Values) -> str:
 
 
 def _short(value: object) -> str:
+    if isinstance(value, dict):
+        value = ", ".join(f"{name} {_short(inner)}" for name, inner in value.items())
+    elif isinstance(value, list):
+        value = ", ".join(map(_short, value))
     text = f"{value:.3g}" if isinstance(value, float) else " ".join(str(value).split())
     return text if len(text) <= EXCERPT else text[:EXCERPT] + "…"

@@ -1,0 +1,51 @@
+import ast
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pipelines.generate import generated_files
+from rubricmill.recipe.loading import load_recipe, recipe_of
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STAGES = {"ingest", "deduplicate", "decontaminate", "routing", "responses", "rubrics", "difficulty", "export"}
+
+
+def test_schemas_and_the_recipe_page_match_the_models():
+    drifted = [name for name, text in generated_files().items() if (ROOT / name).read_text("utf-8") != text]
+    assert not drifted, "run `make generate`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_recipes_load_and_its_links_lead_somewhere(page):
+    text = page.read_text("utf-8")
+    for block in re.findall(r"^```yaml\n(.*?)^```", text, re.S | re.M):
+        recipe_of({"name": "docs", "sources": ["prompts.jsonl"]} | yaml.safe_load(block), ROOT)
+    links = re.findall(r"\]\((?!http|#)([^)#\s]+)", re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.S))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_example_recipes_load():
+    recipes = sorted((ROOT / "pipelines" / "examples").glob("*/recipe.yaml"))
+    assert "demo" in [load_recipe(recipe).name for recipe in recipes]
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_run_one_way_and_stages_stay_apart():
+    wrong = []
+    for path in (ROOT / "rubricmill").rglob("*.py"):
+        package = path.relative_to(ROOT).parts[1]
+        for top, *rest in imports_of(path):
+            other_stage = top == "rubricmill" and package in STAGES and rest and rest[0] in STAGES - {package}
+            if top in ("dagster", "assets", "pipelines") or other_stage:
+                wrong.append((str(path.relative_to(ROOT)), top, *rest))
+    assert wrong == []

@@ -3,8 +3,21 @@
 import itertools
 import random
 
-_THINGS = "garden kitchen bicycle budget lecture wedding harbour podcast library orchard museum choir".split()
-_VERBS = "plan repair describe organise photograph insure advertise inspect".split()
+_THINGS = [
+    "garden",
+    "kitchen",
+    "bicycle",
+    "budget",
+    "lecture",
+    "wedding",
+    "harbour",
+    "podcast",
+    "library",
+    "orchard",
+    "museum",
+    "choir",
+]
+_VERBS = ["plan", "repair", "describe", "organise", "photograph", "insure", "advertise", "inspect"]
 _WHEN = [
     "in winter",
     "with no money",

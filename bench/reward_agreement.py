@@ -52,10 +52,16 @@ def gsm8k(data, limit=None):
                 yield ours, given["is_correct"], model, (answer, given["solution"])
 
 
-def math_rollouts(data, limit=None):
+def math_rollouts(data, limit=None, column="gt"):
+    """`gt` is the answer that the data's own grader was given."""
     for row in rows_of(data / "math_rollouts" / "math_cot_100.jsonl.gz", limit):
         for response, theirs in zip(row["response"], row["score"], strict=True):
-            yield answers.matches(response, row["answer"]), theirs, row["idx"], (row["answer"], response)
+            yield answers.matches(response, row[column]), theirs, row["idx"], (row[column], response)
+
+
+def math_rollouts_as_written(data, limit=None):
+    """With each answer as MATH wrote it, before that grader's clean-up."""
+    return math_rollouts(data, limit, "answer")
 
 
 def humaneval(data, limit=None):
@@ -74,7 +80,10 @@ def humaneval(data, limit=None):
         yield from pool.map(verdict, cases)
 
 
-SETS = {verdicts.__name__: verdicts for verdicts in (ifeval, gsm8k, math_rollouts, humaneval)}
+SETS = {
+    verdicts.__name__: verdicts
+    for verdicts in (ifeval, gsm8k, math_rollouts, math_rollouts_as_written, humaneval)
+}
 
 
 def main():

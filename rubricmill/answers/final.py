@@ -100,8 +100,10 @@ def _last_marker(text: str, start: int) -> re.Match[str] | None:
 def _overrides_box(text: str, marker: re.Match[str]) -> bool:
     """Whether words after the last box give a new final answer, rather than a remark on the box."""
     lead = text[max(0, marker.start() - 40) : marker.start()].lower()
+    if re.search(r"check|verif|confirm", lead):
+        return False
     stated = re.match(r"[\s*:]*(?:[-$\d(]|\\[(\[df]|[A-J]\b(?! [a-z]))", text[marker.end() :])
-    return bool(stated or re.search(r"(?:final|correct|real|actual) $", lead) and marker[0].endswith(":"))
+    return bool(stated or (re.search(r"(?:final|correct|real|actual) $", lead) and marker[0].endswith(":")))
 
 
 def _boxes(text: str) -> list[_Box]:

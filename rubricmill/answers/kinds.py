@@ -28,7 +28,7 @@ _INSTRUCTIONS: dict[AnswerKind, str] = {
 
 def kind_of(answer: str, choices: Sequence[str] = ()) -> AnswerKind:
     text = unwrapped(answer)
-    if letters_of(text, choices) if choices else re.fullmatch(r"\(?[A-J][).]?", text):
+    if letters_of(text, choices) if choices else re.fullmatch(r"\(?[A-J][).]?(?:, ?[A-J])*", text):
         return "choice"
     if _LITERAL.fullmatch(text) or _FORMULA.fullmatch(text):
         return "text"

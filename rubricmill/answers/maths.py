@@ -7,7 +7,7 @@ from rubricmill.answers.final import DOUBT, Statement
 from rubricmill.answers.numbers import NUMBER, Quantity, plain, quantity_of, read_quantity, with_digits
 from rubricmill.sandbox.workers import Overran, Workers
 
-_workers = Workers("rubricmill.answers.symbolic:same", seconds=3)
+_workers = Workers("rubricmill.answers.symbolic:same", seconds=5)
 
 _MATHS_SPAN = re.compile(r"\$\$(.+?)\$\$|\$([^$]+)\$(?!\d)|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _WORD = re.compile(
@@ -30,12 +30,16 @@ def same_value(answer: str, offered: str) -> bool:
     expected, given = read_quantity(answer), read_quantity(offered)
     if expected and given:
         return expected.equals(given)
-    if answer.split() == offered.split():
+    if _without_layout(answer) == _without_layout(offered):
         return True
     try:
         return bool(_workers.call(answer, offered))
     except Overran:
         return False
+
+
+def _without_layout(latex: str) -> str:
+    return re.sub(r"\\(?:left|right)\b|(?<=\\)[dt](?=frac)|(?<!\d)\s+|\s+(?!\d)", "", latex)
 
 
 def states_value(statement: Statement, answer: str) -> bool:
@@ -103,7 +107,7 @@ def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
     if not numbers:
         return False
     place = (
-        0 if statement.form == "marked" or "=" in sentence and not DOUBT.search(text) else len(numbers) - 1
+        0 if statement.form == "marked" or ("=" in sentence and not DOUBT.search(text)) else len(numbers) - 1
     )
     chosen = numbers[place]
     if _DENIAL.search(text[: chosen.start()]) or _in_expression(text, chosen):
@@ -127,13 +131,17 @@ def _in_expression(text: str, number: re.Match[str]) -> bool:
 _OTHER = r"(?P<other>-?\d*\\(?:[dt]?frac|sqrt|pi)(?:\{(?:[^{}]|\{[^{}]*\})*\})*|-?\$?\d[\d,./]*(?<![,.])%?)"
 _OPEN = r"(?:[\s$(*,]|\\[(\[]|\b[a-z] ?=)*"
 _ALTERNATIVE_AFTER = re.compile(
-    rf"(?:[\s$.,;(*}}]|\\[)\]]|\\text\{{)*(?:[a-z]+,? )?(?:(?:but|though|although|it|this|that|the answer|is)\b[ ,]*)*"
-    rf"(?:(?:{DOUBT.pattern})[ ,]*(?:(?:it|it's|is|the answer|even)\b *)*)+{_OPEN}{_OTHER}(?! ?[-+*/=×^] ?\d)"
+    r"(?:[\s$.,;(*}]|\\[)\]]|\\text\{)*(?:[a-z]+,? )?"
+    r"(?:(?:but|though|although|it|this|that|the answer|is)\b[ ,]*)*"
+    rf"(?:(?:{DOUBT.pattern})[ ,]*(?:(?:it|it's|is|the answer|even)\b *)*)+"
+    rf"{_OPEN}{_OTHER}(?! ?[-+*/=×^] ?\d)"
     r"(?P<unit> (?!if\b|depending\b|instead\b|as\b|too\b)[a-z]+)?",
     re.IGNORECASE,
 )
+# The side of an equation is working: "2x = 10, or x = \boxed{5}".
 _ALTERNATIVE_BEFORE = re.compile(
-    rf"(?<![\w^{{]){_OTHER}(?:[\s$.,;*]|\\[)\]])*(?:\b(?:or|maybe|perhaps|possibly)\b[ ,]*)+(?:the )?{_OPEN}$",
+    rf"(?<![\w^{{=.,-])(?<!= ){_OTHER}(?:[\s$.,;*]|\\[)\]])*(?:\b(?:or|maybe|perhaps|possibly)\b[ ,]*)+"
+    r"(?:[\s$(*]|\\[(\[])*$",
     re.IGNORECASE,
 )
 

@@ -12,12 +12,11 @@ NUMBER = re.compile(
     rf"(?: (?P<scale>{'|'.join(_SCALES)})\b)?(?P<percent> ?%| percent\b)?"
 )
 _SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen twenty".split()
+    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen"
+    "|seventeen|eighteen|nineteen|twenty"
 )
-_UNIT = re.compile(
-    r"(?:°[CF]?| ?[^\x00-\u2fff]{1,4}|(?: (?:[A-Za-z]{2,}|[gmsL](?=$|[/^]))(?:/[a-z]+)?(?:\^\{?[23]\}?|[²³])?){1,4})?"
-)
+_UNIT_WORD = r"(?:[A-Za-z]{2,}|[gmsL](?=$|[/^]))(?:/[a-z]+)?(?:\^\{?[23]\}?|[²³])?"
+_UNIT = re.compile(rf"(?:°[CF]?| ?[^\x00-\u2fff]{{1,4}}|(?: {_UNIT_WORD}){{1,4}})?")
 _NOT_UNITS = re.compile(
     r"\b(?:or|and|to|not|pi|sqrt|plus|minus|times|over|squared|cubed|factorial|hundred|dozen|halves|thirds?"
     r"|less|more|[ap]m|sin|cos|tan|log|ln|[a-d][a-d]|[x-z][x-z]+)\b",
@@ -94,6 +93,6 @@ def read_quantity(text: str) -> Quantity | None:
 
 
 def with_digits(text: str) -> str:
-    """ "Seven apples" as "7 apples"."""
-    pattern = rf"(?<![\w-])({'|'.join(_SMALL)})(?![\w-])(?! (?:hundred|of|half|third|{'|'.join(_SMALL)})\b)"
-    return re.sub(pattern, lambda word: str(_SMALL.index(word[1])), text.lower())
+    """The text in lower case, with "7" for "seven"."""
+    pattern = rf"(?<![\w-])({_SMALL})(?![\w-])(?! (?:hundred|of|half|third|{_SMALL})\b)"
+    return re.sub(pattern, lambda word: str(_SMALL.split("|").index(word[1])), text.lower())

@@ -4,10 +4,11 @@ import re
 import unicodedata
 
 from rubricmill.answers.final import DOUBT, Statement
+from rubricmill.answers.numbers import with_digits
 
 _ARTICLES = frozenset({"a", "an", "the"})
 _SYNONYMS = {"true": "yes", "false": "no"}
-_LEAD_IN = re.compile(r"\b(?:is|was|are|were|it's|be|called)\s+|[:：是]\s*", re.IGNORECASE)
+_LEAD_IN = re.compile(r"\b(?:is|was|are|were|it's|be|called|at|in|on|by)\s+|:\s+|[：是]", re.IGNORECASE)
 _EXPLANATION = re.compile(
     r",? (?:because|since|as|which|who)\b| [-–—] | \(|[;:]|\.(?= \w+ \w+ \w)", re.IGNORECASE
 )
@@ -32,7 +33,7 @@ def _words(text: str) -> list[str]:
     marks = {mark for mark in set(text) if unicodedata.category(mark)[0] == "P"} - set("#%.")
     words = text.translate(dict.fromkeys(map(ord, marks), " ")).split()
     words = words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
-    return [_SYNONYMS.get(words[0], words[0])] if len(words) == 1 else words
+    return [with_digits(_SYNONYMS.get(words[0], words[0]))] if len(words) == 1 else words
 
 
 def same_text(answer: str, offered: str) -> bool:
@@ -87,7 +88,7 @@ def states_text(statement: Statement, answer: str) -> bool:
     leads = list(_LEAD_IN.finditer(sentence))
     if not leads or re.search(r"\b(?:not|never|wrong|incorrect)\b|n't", sentence, re.IGNORECASE):
         return False
-    subject_first = len(leads) == 1 and not re.search(r"[,;]|\b(?:but|and)\b", sentence)
+    subject_first = leads[0][0].strip() in ("is", "was") and not re.search(r"[,;]|\b(?:but|and)\b", sentence)
     return same_text(answer, sentence[leads[-1].end() :]) or (
         subject_first and same_text(answer, sentence[: leads[0].start()])
     )

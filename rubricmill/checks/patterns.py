@@ -4,6 +4,8 @@ They run in a process that can be killed, and a response that uses up the time f
 """
 
 import json
+import math
+import re
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -12,6 +14,7 @@ from rubricmill.checks.formats import parse_json
 from rubricmill.checks.rule import Rule
 from rubricmill.sandbox.workers import Overran, Workers
 
+_MOST_REPEATS = 1_000_000
 _workers = Workers("rubricmill.checks.patterns:decide", seconds=1)
 
 
@@ -40,17 +43,12 @@ def _decided(kind: str, rule: object, response: str) -> bool | None:
 
 
 def _compiled(pattern: str) -> str:
-    import re
-
     import regex
 
     # The library unrolls counted repeats as it compiles, which no time limit would cover.
-    repeats = 1
-    for count in re.findall(r"\)\{(\d+)", pattern) + [
-        max(re.findall(r"\{(\d+)", pattern), key=int, default="1")
-    ]:
-        repeats *= max(1, int(count))
-    if repeats > 1_000_000:
+    of_groups = math.prod(int(count) or 1 for count in re.findall(r"\)\{(\d+)", pattern))
+    innermost = max(map(int, re.findall(r"[^)]\{(\d+)", pattern)), default=1)
+    if of_groups * innermost > _MOST_REPEATS:
         raise ValueError("its counted repeats are too large")
     try:
         regex.compile(pattern)

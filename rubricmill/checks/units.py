@@ -6,11 +6,10 @@ import re
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
 _ITEM = re.compile(r"^[ \t]*+(?:[-*+•]|\d{1,4}[.)])[ \t]++\S", re.MULTILINE)
 _SENTENCE_END = re.compile(r"""(?<![.!?])[.!?]++["'”’)\]*_]*+(?=\s|$)|[。！？।؟]++["”」』）]*+""")
-_ABBREVIATIONS = frozenset(
-    "mr mrs ms dr prof st mt jr sr vs inc ltd co corp gen sen rep gov col lt capt sgt rev ave fig approx "
-    "dept jan feb aug sept oct nov dec ph.d".split()
+_ABBREVIATION = re.compile(
+    r"mr|mrs|ms|dr|prof|st|mt|jr|sr|vs|inc|ltd|co|corp|gen|sen|rep|gov|col|lt|capt|sgt|rev|ave|fig|approx"
+    r"|dept|jan|feb|aug|sept|oct|nov|dec|ph\.d|(?:[^\W\d_]\.)*[^\W\d_]"
 )
-_INITIALS = re.compile(r"(?:[^\W\d_]\.)*[^\W\d_]")
 
 
 def count_words(text: str) -> int:
@@ -49,4 +48,4 @@ def _ends_sentence(before: str, mark: str, after: str) -> bool:
     if word.isdigit():
         # The number of a list item is no sentence.
         return bool(("\n" + before).rpartition("\n")[2].strip(" \t*#").removesuffix(word))
-    return word not in _ABBREVIATIONS and not _INITIALS.fullmatch(word)
+    return not _ABBREVIATION.fullmatch(word)

@@ -99,7 +99,7 @@ async def _unless_judge_fails(calls: Sequence[Awaitable[T]]) -> list[T | None]:
 def _specs(extra_info: Sequence[object] | None, completions: Sequence[Completion]) -> list[RewardSpec]:
     if extra_info is None or len(extra_info) != len(completions):
         raise InputError(
-            "The reward needs an `extra_info` for each completion. Keep that column in the dataset, and leave "
+            "The reward needs an `extra_info` for each completion. Keep that column, and leave "
             "`remove_unused_columns` false."
         )
     return [spec_of(info) for info in extra_info]

@@ -149,9 +149,9 @@ def run_job(job: Mapping[str, object], stdin: str, limits: Sandbox, output_bytes
         started = os.pread(request.fileno(), len(_READY), 0) == _READY.encode()
     if not started:
         raise RunError(
-            f"The sandbox did not start: {complaint.strip()[-500:] or f'status {status}'}. It needs bubblewrap "
-            "0.7 or later and user namespaces; in Docker, pass `--security-opt seccomp=unconfined "
-            "--security-opt apparmor=unconfined`."
+            f"The sandbox did not start: {complaint.strip()[-500:] or f'status {status}'}. It needs "
+            "bubblewrap 0.7 or later and user namespaces; in Docker, pass `--security-opt "
+            "seccomp=unconfined --security-opt apparmor=unconfined`."
         )
     killed = (-signal.SIGKILL, 128 + signal.SIGKILL, 128 + signal.SIGXCPU)
     return Outcome(status, printed, reported, overran=status in killed)

@@ -80,8 +80,12 @@ def _quality(judged: Graded, rating: float | None, rating_share: float) -> float
         rubric = (1.0 if rating is None else rating) - lost / at_risk
     else:
         return rating
-    mixed = rubric if rating is None else (1 - rating_share) * rubric + rating_share * rating
-    return min(1.0, max(0.0, mixed))
+    if rating is None:
+        return max(0.0, rubric)
+    if rubric < 0:
+        # What the criteria cannot pay for shrinks the rating. Cut off at 0, poor responses would all tie.
+        return rating_share * rating / (1 - rubric)
+    return min(1.0, (1 - rating_share) * rubric + rating_share * rating)
 
 
 def _healthbench(spec: RewardSpec, grades: Grades, graded: Graded) -> float:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 import statistics
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
+from itertools import count
 from typing import TYPE_CHECKING, Any, Literal
 
 import jinja2
 from pydantic import BaseModel, Field, create_model
 
-from rubricmill.errors import InputError, ModelError
+from rubricmill.errors import InputError
 from rubricmill.recipe.reward import Reward
 from rubricmill.records import Criterion
 from rubricmill.scoring.formulas import credit
@@ -27,7 +27,6 @@ _VERDICTS: dict[str, Verdict] = {"yes": "met", "partly": "partly", "no": "not_me
 _VOTING_TEMPERATURE = 0.7
 _TOP_RATING = 100
 _FEWEST_CHARACTERS = 500
-_TOO_LONG = re.compile(r"context|model.len|too (long|large|many tokens)", re.IGNORECASE)
 
 
 @cache
@@ -48,14 +47,16 @@ def shortened(text: str, limit: int) -> str:
     return f"{text[: limit // 2]}\n[{len(text) - limit:,} characters left out]\n{text[-(limit // 2) :]}"
 
 
+def _listed(number: int, criterion: Criterion) -> str:
+    mark = "(fault) " if criterion.kind == "pitfall" else ""
+    return f"c{number}: {mark}{' '.join(criterion.text.split())}"
+
+
 def render_request(template: str, spec: RewardSpec, criteria: Sequence[Criterion], **values: object) -> str:
     """Templates get the criteria and the conversation as text, and so cannot reach the weights."""
     values |= {
         "conversation": "\n\n".join(f"[{message.role}]\n{message.content}" for message in spec.prompt),
-        "criteria": "\n".join(
-            f"c{number}: {'(fault) ' if criterion.kind == 'pitfall' else ''}{' '.join(criterion.text.split())}"
-            for number, criterion in enumerate(criteria, 1)
-        ),
+        "criteria": "\n".join(map(_listed, count(1), criteria)),
         "answer": spec.answer.value if spec.answer else "",
     }
     try:
@@ -97,12 +98,14 @@ async def _ask_once(
 
 
 async def within_context(ask: Callable[[int], Awaitable[BaseModel]], limit: int) -> tuple[BaseModel, int]:
-    """Show fewer characters of a response until the request fits the judge. Also gives how many were shown."""
+    """Halve what is shown of a response until the request fits the judge. Gives the limit that did."""
+    from rubricmill.models import TooLong
+
     while True:
         try:
             return await ask(limit), limit
-        except ModelError as error:
-            if limit < 2 * _FEWEST_CHARACTERS or not _TOO_LONG.search(str(error)):
+        except TooLong:
+            if limit < 2 * _FEWEST_CHARACTERS:
                 raise
             limit //= 2
 

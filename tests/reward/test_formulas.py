@@ -46,6 +46,8 @@ def test_a_judged_hard_rule_weighs_double_and_does_not_gate():
 
 
 def test_failing_responses_still_differ():
+    faulty = [scored(BASE, "not_met", "not_met", "met", rating=rating) for rating in (0.05, 0.1)]
+    assert 0 < faulty[0] < faulty[1] < scored(BASE, "not_met", "not_met", "not_met", rating=0.1)
     better = scored(ANSWERED, "met", "met", "not_met", rating=0.5, correct=False)
     assert better > scored(ANSWERED, "met", "not_met", "not_met", rating=0.5, correct=False) > 0
     checks_only = spec_for(checks=[NO_COMMA])

@@ -20,8 +20,11 @@ def test_answers_agree_with_gsm8k(public_data):
 
 @pytest.mark.integration
 def test_answers_differ_from_math_rollouts_only_where_its_verdict_is_wrong(public_data):
+    assert agreement(reward_agreement.math_rollouts(public_data)) >= 0.99
     differing = {
-        shown[0] for ours, theirs, _, shown in reward_agreement.math_rollouts(public_data) if ours != theirs
+        shown[0]
+        for ours, theirs, _, shown in reward_agreement.math_rollouts_as_written(public_data)
+        if ours != theirs
     }
     # It fails \boxed{4:30 \text{ p.m.}} and \boxed{10000}.
     assert differing == {r"\text{4:30 p.m.}", "10{,}000"}

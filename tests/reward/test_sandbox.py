@@ -29,15 +29,22 @@ def passes(code):
         fenced(SOLUTION),
         f"```\n{SOLUTION}",
         fenced("def add(a, b): return 0") + "That was wrong.\n" + fenced(SOLUTION),
-        fenced(SOLUTION) + "Use it so:\n" + fenced("from mine import add\nprint(add(input(), 2))") + "```text\n3\n```",
+        fenced(SOLUTION)
+        + "Use it so:\n"
+        + fenced("from mine import add\nprint(add(input(), 2))")
+        + "```text\n3\n```",
         fenced("def plus(a, b): return a + b") + fenced("def add(a, b): return plus(a, b)"),
         fenced(SOLUTION + "if __name__ == '__main__':\n    add(input(), 1)"),
         "1. The code:\n   ```python\n   def add(a, b):\n       return a + b\n   ```",
         fenced("import numpy\ndef add(a, b): return numpy.add(a, b)"),
-        fenced("import collections, dataclasses, logging, typing\nP = collections.namedtuple('P', 'x')\n"
-               "T = typing.TypeVar('T')\n@dataclasses.dataclass\nclass D:\n    x: int\nlogging.error('x')\n" + SOLUTION),
+        fenced(
+            "import collections, dataclasses, logging, typing\n"
+            "P = collections.namedtuple('P', 'x')\n"
+            "T = typing.TypeVar('T')\n@dataclasses.dataclass\nclass D:\n    x: int\nlogging.error('x')\n"
+            + SOLUTION
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_program_is_found_in_the_response(response):
     assert sandbox.share_passed(response, ADD) == 1
 
@@ -59,6 +66,7 @@ def test_a_response_may_continue_the_preamble(response):
     [
         "def check(candidate):\n    assert candidate(1, 2) == 3",
         "def test_add():\n    assert add(1, 2) == 3",
+        "class TestAdd:\n    def test_it(self): assert add(1, 2) == 3",
         "if __name__ == '__main__':\n    assert add(1, 2) == 3",
         "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(add(1, 2), 3)\n"
         "if __name__ == '__main__':\n    unittest.main()",

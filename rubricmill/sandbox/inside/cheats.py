@@ -1,6 +1,5 @@
 """Guards against the ways in which a program passes asserts without solving the task."""
 
-import _thread
 import ast
 import sys
 from collections.abc import Callable
@@ -10,7 +9,6 @@ GUARD = "<honest>"
 _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 _CONTAINERS = (list, tuple, set, frozenset)
 _INSPECTED_VALUES = 2_000
-_MOST_THREADS = 64
 
 _ALWAYS_REFUSED = frozenset({"sys._current_frames", "gc.get_objects", "gc.get_referrers", "gc.get_referents"})
 _TRACING = frozenset({"sys.settrace", "sys.setprofile"})
@@ -59,12 +57,14 @@ class _Guarding(ast.NodeTransformer):
         return ast.Call(ast.Name(GUARD, ast.Load()), [node], [])
 
     def visit_If(self, node: ast.If) -> ast.AST:
-        """Tests under `if __name__ == "__main__"` run too, unless all they do is start unittest."""
-        if "__name__" in ast.unparse(node.test):
-            node.test = ast.Constant(
-                "main(" not in ast.unparse(node) or "test.main(" not in ast.unparse(node)
-            )
+        if ast.unparse(node.test) == "__name__ == '__main__'":
+            node.test = ast.Constant(True)
         return self.generic_visit(node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        # A test runner would exit, or look for files. The harness runs what it would have found.
+        starts_runner = ast.unparse(node).startswith(("unittest.main(", "pytest.main("))
+        return ast.Pass() if starts_runner else self.generic_visit(node)
 
 
 def guarded(source: str) -> ast.Module | None:
@@ -77,9 +77,9 @@ def guarded(source: str) -> ast.Module | None:
     return ast.fix_missing_locations(tree)
 
 
-def watch(introspection: bool) -> None:
-    """Bound the threads and, unless `introspection`, keep the program out of the frames of its tests."""
-    frame_at, threads = sys._getframe, _thread._count
+def forbid_introspection() -> None:
+    """Keep the program out of the frames of its tests, where the expected values are."""
+    frame_at = sys._getframe
     asking: list[bool] = []
 
     def asked_by_program() -> bool:
@@ -93,9 +93,7 @@ def watch(introspection: bool) -> None:
             asking.pop()
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "_thread.start_new_thread" and threads() >= _MOST_THREADS:
-            raise RuntimeError("can't start new thread")
-        if introspection or asking:
+        if asking:
             return
         frames = event == "sys._getframe" or (
             event == "object.__getattr__" and arguments[1] in _FRAME_ATTRIBUTES

@@ -19,6 +19,7 @@ else:
     import program
 
 _STACK_BYTES = 64 << 20
+_MOST_THREADS = 64
 
 
 def _limit(job: dict[str, Any]) -> None:
@@ -32,6 +33,15 @@ def _limit(job: dict[str, Any]) -> None:
         hard = resource.getrlimit(kind)[1]
         allowed = most if hard == resource.RLIM_INFINITY else min(most, hard)
         resource.setrlimit(kind, (allowed, allowed))
+    start = _thread.start_new_thread
+
+    def start_if_room(*arguments: Any) -> int:
+        if _thread._count() >= _MOST_THREADS:
+            raise RuntimeError("can't start new thread")
+        return start(*arguments)
+
+    # The hard bound on threads is the address space, of which each takes a stack.
+    vars(_thread)["start_new_thread"] = start_if_room
 
 
 def _module(name: str) -> dict[str, Any]:
@@ -43,15 +53,22 @@ def _run_uncalled(tree: ast.Module, names: dict[str, Any], entry_point: str | No
     """Tests that are only defined would pass anything: HumanEval's `check`, pytest's and unittest's."""
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     for node in tree.body:
-        if isinstance(node, ast.FunctionDef) and node.name not in used:
-            if node.name == "check" and entry_point:
-                names["check"](eval(entry_point, names))
-            elif node.name.startswith("test") and not node.args.args:
-                names[node.name]()
-        elif isinstance(node, ast.ClassDef) and hasattr(names[node.name], "assertEqual"):
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+            continue
+        defined = names[node.name]
+        if hasattr(defined, "assertEqual"):
             import unittest
 
-            unittest.defaultTestLoader.loadTestsFromTestCase(names[node.name]).debug()
+            unittest.defaultTestLoader.loadTestsFromTestCase(defined).debug()
+        elif node.name in used:
+            continue
+        elif node.name == "check":
+            defined(*([eval(entry_point, names)] if entry_point and defined.__code__.co_argcount else []))
+        elif node.name.startswith("test"):
+            defined()
+        elif node.name.startswith("Test"):
+            for method in (name for name in dir(defined) if name.startswith("test")):
+                getattr(defined(), method)()
 
 
 def _run_asserts(job: dict[str, Any], write: Callable[[str], object]) -> None:
@@ -94,7 +111,6 @@ def main(request: int, report: int) -> None:
     main_module = _module("__main__")
     for name in ("cheats", "program"):
         del sys.modules[name]
-    cheats.watch(introspection="asserts" not in job)
     if "asserts" not in job:
         for step in program.steps(job["blocks"], job["preamble"], None, script=True):
             exec(step, main_module)
@@ -108,6 +124,7 @@ def main(request: int, report: int) -> None:
         finally:
             leave(0)
 
+    cheats.forbid_introspection()
     _thread.stack_size(_STACK_BYTES)
     _thread.start_new_thread(test, ())
     forever = _thread.allocate_lock()

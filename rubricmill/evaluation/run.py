@@ -70,7 +70,7 @@ class _Run:
         models = self.context.models
         slots = asyncio.Semaphore(max(1, models.concurrency // 2))
 
-        async def in_turn(case: Case) -> dict[str, Scored] | ModelError:
+        async def in_turn(case: Case) -> dict[str, Scored] | str:
             async with slots:
                 return await self._score(case)
 
@@ -92,8 +92,8 @@ class _Run:
             [case for case, _ in done], [each for _, each in done], len(cases) - len(done)
         )
 
-    async def _score(self, case: Case) -> dict[str, Scored] | ModelError:
-        """All arms at once, so that they share their batch rounds."""
+    async def _score(self, case: Case) -> dict[str, Scored] | str:
+        """All arms at once, so that they share their batch rounds. Text says why a call failed."""
 
         async def arm_of(arm: str) -> tuple[Scored, int]:
             with self.context.models.calling(arm) as tally:
@@ -103,7 +103,7 @@ class _Run:
         try:
             results = dict(zip(self.arms, await gather(*map(arm_of, self.arms)), strict=True))
         except ModelError as error:
-            return error
+            return str(error)
         self.calls.update({arm: calls for arm, (_, calls) in results.items()})
         return {arm: scored for arm, (scored, _) in results.items()}
 

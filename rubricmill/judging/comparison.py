@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, Field, create_model
 
+from rubricmill.judging.brevity import needs_brevity, reply_limit
 from rubricmill.models import Models, gather
 from rubricmill.records import Message
 from rubricmill.templates import Templates
@@ -40,27 +41,26 @@ def shortened(texts: Sequence[str]) -> list[str]:
 
 
 @cache
-def _reply_shape(count: int, with_reasons: bool) -> type[BaseModel]:
+def _reply_shape(count: int, brief: bool) -> type[BaseModel]:
+    if brief:
+        return create_model("Choice", best=(int, Field(ge=1, le=count)))
     rating = Annotated[int, Field(ge=1, le=10)]
-    fields: dict[str, Any] = {"reasons": (str, Field(max_length=600 * count))} if with_reasons else {}
-    fields["ratings"] = (list[rating], Field(min_length=count, max_length=count))
-    return create_model("Ranking", **fields)
+    ratings = (list[rating], Field(min_length=count, max_length=count))
+    return create_model("Ranking", reasons=(str, Field(max_length=600 * count)), ratings=ratings)
 
 
 async def compare(
     models: Models, templates: Templates, conversation: Sequence[Message], texts: Sequence[str]
 ) -> Comparison:
-    # Reasons make a capable judge better, and only make the embedded one slower.
-    with_reasons = not models.embedded("judge")
+    brief = needs_brevity(models, "judge")
 
     async def rate(listed: list[str]) -> list[int]:
-        request = templates.render(
-            TEMPLATE, conversation=conversation, responses=listed, with_reasons=with_reasons
-        )
-        reply = await models.ask_json(
-            "judge", request, _reply_shape(len(listed), with_reasons), temperature=0
-        )
-        return list(reply.model_dump()["ratings"])
+        request = templates.render(TEMPLATE, conversation=conversation, responses=listed, brief=brief)
+        shape, limit = _reply_shape(len(listed), brief), reply_limit(models, "judge")
+        reply = (await models.ask_json("judge", request, shape, temperature=0, max_tokens=limit)).model_dump()
+        if brief:
+            return [int(place == reply["best"]) for place in range(1, len(listed) + 1)]
+        return list(reply["ratings"])
 
     shown = shortened(texts)
     forward, backward = await gather(rate(shown), rate(shown[::-1]))

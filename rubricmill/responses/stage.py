@@ -1,5 +1,7 @@
 """The stage `responses`."""
 
+from collections.abc import Awaitable
+
 import polars as pl
 
 from rubricmill.errors import Drop, ModelError, Pending
@@ -49,24 +51,27 @@ class Responses(RowStage):
         samples = range(
             self._rollouts(for_rubric=for_rubric, imported=sum(r.rollout for r in prompt.responses))
         )
-        asked = [self._answer(prompt, sample) for sample in samples]
+        asked = [rollout(models, prompt.id, prompt.rendered, sample) for sample in samples]
         if for_rubric and models.configured("teacher"):
-            asked.insert(0, self._answer(prompt, None))
-        answers = await gather(*asked)
-        responses = [answer for answer in answers if isinstance(answer, Response)]
-        if answers and not responses:
-            raise answers[0]
+            asked.insert(0, self._teachers(prompt))
+        errors: list[ModelError] = []
+
+        async def unless_failed(response: Awaitable[Response]) -> Response | None:
+            try:
+                return await response
+            except ModelError as error:
+                errors.append(error)
+                return None
+
+        # One failed call does not lose the others.
+        responses = [response for response in await gather(*map(unless_failed, asked)) if response]
+        if errors and len(responses) < 1 + for_rubric:
+            raise errors[0]
         out += responses
 
-    async def _answer(self, prompt: RoutedPrompt, sample: int | None) -> Response | ModelError:
-        """A rollout, or with no sample the teacher's response. A failure does not lose the others."""
+    async def _teachers(self, prompt: RoutedPrompt) -> Response:
         models = self.context.models
-        try:
-            if sample is not None:
-                return await rollout(models, prompt.id, prompt.rendered, sample)
-            reply = await models.ask("teacher", prompt.rendered)
-        except ModelError as error:
-            return error
+        reply = await models.ask("teacher", prompt.rendered)
         return Response(
             id=prompt.id,
             key=response_key(reply.text),

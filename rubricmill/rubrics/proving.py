@@ -94,7 +94,7 @@ class Proving:
         if not added and not removed:
             return rubric
         criteria = [*rubric.criteria, *added]
-        sieve = Sieve(self.sheet, criteria, _texts(added))
+        sieve = Sieve(self.sheet, [c for c in criteria if c.text not in removed], _texts(added))
         await sieve.look(self.effort.junk_probes, self.embedder)
         if self.effort.second_look:
             await sieve.look_again(settle=not self.effort.hurried)

@@ -1,7 +1,7 @@
 """The shapes of the writer's replies."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field, create_model
 
@@ -32,33 +32,30 @@ class Rewritten(BaseModel):
 
 
 class BrieflyWritten(BaseModel):
-    """All that the embedded model can be asked for: it cannot quote, and runs on until it is stopped."""
+    """A small model runs on until it is stopped, and needs the start of its sentence made for it."""
 
-    text: str = Field(min_length=12, max_length=140)
-    kind: Literal["principle", "pitfall"]
-    tier: Tier
+    text: str = Field(pattern=r"^A good response [a-z][A-Za-z0-9 ,'-]{10,110}\.?$")
 
 
 class BrieflyRewritten(BrieflyWritten):
     replaces: int | None = None
 
 
-_ANALYSIS: dict[str, Any] = {"analysis": (str, Field(max_length=4000))}
+_ANALYSIS = (str, Field(max_length=4000))
 
 
 @cache
 def draft_shape(most: int, *, brief: bool) -> type[BaseModel]:
-    task = (str, Field(min_length=12, max_length=140) if brief else Field(min_length=1, max_length=600))
-    listed = list[BrieflyWritten] if brief else list[Written]
-    fields: dict[str, Any] = {"task": task, "criteria": (listed, Field(min_length=1, max_length=most))}
-    return create_model("Rubric", **(fields if brief else _ANALYSIS | fields))
+    bounds = Field(min_length=1, max_length=most)
+    if brief:
+        return create_model("Rubric", criteria=(list[BrieflyWritten], bounds))
+    task = (str, Field(min_length=1, max_length=600))
+    return create_model("Rubric", analysis=_ANALYSIS, task=task, criteria=(list[Written], bounds))
 
 
 @cache
 def revision_shape(most: int, *, brief: bool) -> type[BaseModel]:
-    listed = list[BrieflyRewritten] if brief else list[Rewritten]
-    fields: dict[str, Any] = {
-        "remove": (list[int], Field(max_length=30)),
-        "add": (listed, Field(max_length=most)),
-    }
-    return create_model("Revision", **(fields if brief else _ANALYSIS | fields))
+    remove, bounds = (list[int], Field(max_length=30)), Field(max_length=most)
+    if brief:
+        return create_model("Revision", add=(list[BrieflyRewritten], bounds))
+    return create_model("Revision", analysis=_ANALYSIS, remove=remove, add=(list[Rewritten], bounds))

@@ -7,10 +7,11 @@ from rubricmill import checks
 from rubricmill.embeddings import Embedder
 from rubricmill.judging.agreement import Agreement
 from rubricmill.judging.grading import narrowed
+from rubricmill.models import gather
 from rubricmill.rubrics.certify import agreement_of, junk_in_turn
 from rubricmill.rubrics.filters import Fault, fault_of
 from rubricmill.rubrics.records import DraftCriterion, Test
-from rubricmill.rubrics.repeats import Twins, find_twins, repeats
+from rubricmill.rubrics.repeats import Twins, find_twins, repeats, reviewed
 from rubricmill.rubrics.sheet import GradeSheet
 from rubricmill.rubrics.table import VerdictTable
 from rubricmill.rubrics.weights import corrected_weights
@@ -56,20 +57,18 @@ class Sieve:
             self.table.add(column, self.criteria, grades.verdicts)
         # A criterion is bound to resemble its own parts.
         replaced = {criterion.replaces for criterion in self.on_trial}
-        self._twins = await find_twins([c for c in self.criteria if c.text not in replaced], embedder)
+        twins = await find_twins([c for c in self.criteria if c.text not in replaced], self.table, embedder)
+        self._twins = [pair for pair in twins if pair.lesser in self.on_trial]
 
     async def look_again(self, *, settle: bool) -> None:
-        """One slip of the judge can condemn a sound criterion or part two twins, so doubts are regraded.
+        """One slip of the judge can condemn a sound criterion, so suspects are graded again, apart.
 
         With `settle`, a third look decides where the second has reversed the first.
         """
         doubts = {text: fault.columns for text, fault in self._faults().items() if fault.columns}
-        for twins in self._twins:
-            if twins.lesser in self.on_trial and not twins.agree(self.table):
-                differing = tuple(key for key, gap in twins.gaps(self.table).items() if gap)
-                for criterion in (twins.lesser, twins.greater):
-                    doubts[criterion.text] = doubts.get(criterion.text, ()) + differing
-        await self._regrade(doubts, "second_look")
+        self._twins, _ = await gather(
+            reviewed(self._twins, self.sheet.grader), self._regrade(doubts, "second_look")
+        )
         if settle:
             disputes = {
                 c.text: tuple(column for column in doubts.get(c.text, ()) if self.table.disputed(c, column))
@@ -85,8 +84,7 @@ class Sieve:
 
     def faults(self) -> dict[str, Fault]:
         faults = self._faults()
-        repeated = repeats(self._twins, self.table, faults)
-        return faults | {c.text: repeated[c.text] for c in self.on_trial if c.text in repeated}
+        return faults | repeats(self._twins, faults)
 
     def without(self, faults: dict[str, Fault]) -> Sifted:
         places = [place for place, criterion in enumerate(self.criteria) if criterion.text not in faults]

@@ -25,6 +25,7 @@ from rubricmill.rubrics.records import (
     DroppedCriterion,
     RubricResponse,
 )
+from rubricmill.rubrics.repeats import TEMPLATE as SAMENESS_TEMPLATE
 from rubricmill.rubrics.repeats import embedder_of
 from rubricmill.rubrics.sheet import GradeSheet
 from rubricmill.rubrics.writer import REVISION_TEMPLATE
@@ -57,7 +58,7 @@ class TestedRubrics(RowStage):
         return {
             "settings": self.recipe.rubrics.model_dump(),
             "effort": vars(self.effort),
-            "templates": self.context.templates.hashes(REVISION_TEMPLATE),
+            "templates": self.context.templates.hashes(REVISION_TEMPLATE, SAMENESS_TEMPLATE),
             "writer": self.context.models.identity("writer"),
             "scorer": Grader(self.context).fingerprint(),
             "embeddings": self.embedder and self.embedder.identity,

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel
+
 from rubricmill import checks
+from rubricmill.judging.brevity import needs_brevity, reply_limit
 from rubricmill.judging.comparison import shortened
 from rubricmill.judging.grading import Grader
 from rubricmill.recipe.rubrics import Rubrics
@@ -17,7 +20,6 @@ from rubricmill.rubrics.wording import flaw_of
 
 DRAFT_TEMPLATE = "write_rubric"
 REVISION_TEMPLATE = "revise_rubric"
-_BRIEF_CRITERION_TOKENS = 60
 PLAIN_TASK = (
     "Carries out the task in the last message itself, rather than restating, promising or dodging it."
 )
@@ -53,19 +55,14 @@ class Writer:
         self.grader = grader
         self.settings = settings
         self.notes = notes_for(settings)
-        self.brief = grader.models.embedded("writer")
+        self.brief = needs_brevity(grader.models, "writer")
 
     async def draft(self, examples: Examples) -> list[DraftCriterion]:
         """The task's criterion first, then the others. Those with a `flaw` are there only as evidence."""
         most = self.settings.max_criteria - 1
         request = self._request(DRAFT_TEMPLATE, examples, most=most, checks=checks.catalogue())
-        reply = await self.grader.models.ask_json(
-            "writer", request, draft_shape(most, brief=self.brief), max_tokens=self._reply_tokens(most + 1)
-        )
-        written = reply.model_dump()
-        task = self._criterion(
-            {"text": written["task"], "kind": "principle", "tier": "essential"}, "task", []
-        )
+        written = await self._ask(request, draft_shape(most, brief=self.brief))
+        task = self._criterion({"text": written.get("task", ""), "tier": "essential"}, "task", [])
         text = PLAIN_TASK if task.flaw or not task.text else task.text
         task = task.model_copy(update={"text": text, "kind": "hard_rule", "fixed": True, "flaw": None})
         criteria = [task]
@@ -88,21 +85,20 @@ class Writer:
         request = self._request(
             REVISION_TEMPLATE, examples, most=most, criteria=shown, dropped=dropped, problems=problems
         )
-        reply = await self.grader.models.ask_json(
-            "writer", request, revision_shape(most, brief=self.brief), max_tokens=self._reply_tokens(most)
-        )
-        written = reply.model_dump()
+        written = await self._ask(request, revision_shape(most, brief=self.brief))
         changeable = {number: c.text for number, c in enumerate(criteria, start=1) if not c.fixed}
         added: list[DraftCriterion] = []
         for entry in written["add"]:
             criterion = self._criterion(entry, origin, [*criteria, *added])
             added.append(criterion.model_copy(update={"replaces": changeable.get(entry["replaces"])}))
         replaced = {criterion.replaces for criterion in added}
-        removed = [text for number, text in changeable.items() if number in written["remove"]]
+        removed = [text for number, text in changeable.items() if number in written.get("remove", ())]
         return Revision(added, [text for text in removed if text not in replaced])
 
-    def _reply_tokens(self, criteria: int) -> int | None:
-        return _BRIEF_CRITERION_TOKENS * criteria if self.brief else None
+    async def _ask(self, request: str, shape: type[BaseModel]) -> dict[str, Any]:
+        models = self.grader.models
+        reply = await models.ask_json("writer", request, shape, max_tokens=reply_limit(models, "writer"))
+        return reply.model_dump()
 
     def _request(self, template: str, examples: Examples, **values: object) -> str:
         number = {response.key: index for index, response in enumerate(examples.responses, start=1)}
@@ -119,6 +115,7 @@ class Writer:
     def _criterion(
         self, entry: dict[str, Any], origin: str, earlier: Sequence[DraftCriterion]
     ) -> DraftCriterion:
+        entry = {"kind": "principle", "tier": "important"} | entry
         is_rule = entry["kind"] == "hard_rule"
         criterion = DraftCriterion(
             id=self.prompt.id,

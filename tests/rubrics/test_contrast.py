@@ -8,6 +8,7 @@ from rubricmill.judging.labels import labels_of
 from rubricmill.records import GivenResponse, Preference, Prompt, response_key
 from rubricmill.rubrics.examples import divide
 from rubricmill.rubrics.records import Contrast, RubricResponse
+from tests.support.model_server import error
 from tests.support.simulated_model import SimulatedModel, fenced, response_with
 
 ASKED = "How do I get better at chess?"
@@ -104,7 +105,7 @@ def test_a_preference_that_follows_the_order_is_no_contrast_unless_marked(mill):
     honest = SimulatedModel()
 
     def likes_what_comes_first(body):
-        if body["messages"][0]["content"].startswith("Rate each response"):
+        if "Rate each response" in body["messages"][0]["content"]:
             count = len(fenced("response", body["messages"][0]["content"]))
             return {"reasons": "", "ratings": list(range(10, 10 - count, -1))}
         return honest(body)
@@ -116,6 +117,13 @@ def test_a_preference_that_follows_the_order_is_no_contrast_unless_marked(mill):
     mill.build(None, rubrics={"on_fail": "mark"})
     (result,) = mill.rows("rubric_results")
     assert (result["evidence_level"], "contrast" in result["failed"]) == ("unconfirmed", True)
+
+
+def test_one_failed_rollout_does_not_lose_the_row(mill):
+    honest, faults = SimulatedModel(), [error(400, "Refused.")]
+    mill.build([{"prompt": ASKED}], lambda body: faults.pop() if faults else honest(body))
+    assert len(mill.rows("responses")) == 7
+    assert mill.rows("rubrics")
 
 
 def test_a_new_policy_rewrites_no_rubric(mill):

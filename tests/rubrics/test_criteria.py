@@ -73,6 +73,41 @@ def test_a_check_is_adopted_only_if_it_agrees_with_the_judge(mill, name, relatio
     assert (shipped["check"] is not None) == adopted
 
 
+def test_criteria_that_read_alike_go_only_if_the_judge_finds_them_the_same(mill):
+    gains, benefits, losses = (
+        f"Explains the {word} of daily practice." for word in ("gains", "benefits", "losses")
+    )
+    model = SimulatedModel(
+        criteria=list(map(criterion, [gains, benefits, losses, *FACETS])), same=(gains, benefits)
+    )
+    mill.build([{"prompt": ASKED}], model)
+    assert [(each["text"], each["reason"]) for each in mill.rows("dropped_criteria")] == [
+        (benefits, "duplicate")
+    ]
+
+
+def test_a_criterion_that_only_the_teacher_meets_stays(mill):
+    honest, hardest = SimulatedModel(), list(FACETS)[-1]
+
+    def weak_policy(body):
+        reply = honest(body)
+        return (
+            reply.replace(FACETS[hardest], "")
+            if isinstance(reply, str) and body["model"] != "teacher"
+            else reply
+        )
+
+    mill.build(
+        [{"prompt": ASKED}],
+        weak_policy,
+        models={"teacher": {"base_url": mill.server.url, "model": "teacher"}},
+    )
+    verdicts = json.loads(mill.rows("rubrics", text=hardest)[0]["evidence"])["verdicts"]
+    assert [key for key in verdicts if verdicts[key] == ["met"]] == [
+        mill.rows("responses", origin="teacher")[0]["key"]
+    ]
+
+
 credit_rows = st.lists(st.lists(st.sampled_from([0, 0.5, 1]), min_size=4, max_size=4), min_size=1, max_size=8)
 
 

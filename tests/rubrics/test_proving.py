@@ -35,7 +35,7 @@ def test_held_out_responses_reach_neither_the_writer_nor_the_filter(mill):
 
 
 def test_what_ships_is_what_was_certified(mill):
-    """The difficulty stage grades with the shipped rubric, and so finds every held-out grading in the cache."""
+    """The held-out responses were last graded by the very rubric that the difficulty stage uses."""
     model = SimulatedModel(
         criteria=[*map(criterion, FACETS), criterion("Has spirit.")], rules={"Has spirit.": lambda _: None}
     )

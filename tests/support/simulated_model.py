@@ -57,6 +57,8 @@ class SimulatedModel:
     rules: dict = field(default_factory=dict)
     """For further criteria, by text: a function from a response to True, False, or None for undecidable."""
     revision: dict | None = None
+    same: tuple = ()
+    """Criteria that the judge finds to test one matter."""
     seed: int = 0
     calls: Counter = field(default_factory=Counter)
     """By the name of the reply's shape; `text` for the policy and the teacher."""
@@ -76,6 +78,7 @@ class SimulatedModel:
             "Ranking": self._rank,
             "Rubric": self._write,
             "Revision": self._revise,
+            "Sameness": self._compare_criteria,
         }
         played = play[shape["name"]](request, chance) if shape["name"] in play else {}
         return _filled(shape["schema"], shape["schema"], played)
@@ -99,6 +102,10 @@ class SimulatedModel:
 
     def _revise(self, request, chance):
         return self.revision or {"remove": [], "add": []}
+
+    def _compare_criteria(self, request, chance):
+        texts = fenced("criterion", request)
+        return {"same": [{*pair} <= {*self.same} for pair in zip(texts[::2], texts[1::2], strict=True)]}
 
     def _rank(self, request, chance):
         prompt = fenced("user", request)[-1]

@@ -89,11 +89,9 @@ def main():
         facts = build.context.store.built("difficulty").facts
     print(f"{facts['rollouts']} rollouts measured the pool; {facts['cut_off']} were cut off")
     print("groups whose rewards are all equal, with 95% intervals:")
-    for source in ("ifeval", "svamp"):
-        print(
-            f"  {source:<7} pool {share(groups.filter(source=source))}, selected {share(selected.filter(source=source))}"
-        )
-    print(f"  both    pool {share(groups)}, selected {share(selected)}")
+    for sources in (["ifeval"], ["svamp"], ["ifeval", "svamp"]):
+        among = pl.col("source").is_in(sources)
+        print(f"  {sources}: pool {share(groups.filter(among))}, selected {share(selected.filter(among))}")
     ratio = selected["all_equal"].mean() / groups["all_equal"].mean()
     print(f"ratio {ratio:.2f} (target: at most 0.5); {time.process_time():.0f} CPU seconds")
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
+from rubricmill import answers
+from rubricmill.answers.choices import letters_of
 from rubricmill.giveaways import gives_away
 from rubricmill.records import Criterion, Message, RoutedPrompt
 from rubricmill.templates import Templates
@@ -14,7 +16,9 @@ from rubricmill.templates import Templates
 # A hint leaves the policy at least this much of the solution to find.
 LEFT_TO_FIND = 0.2
 
-_CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*>>")
+# GSM8K's calculator notes, and the code of MATH's drawings.
+_MARKUP = re.compile(r"<<[^<>\n]*>>|\[asy\].*?\[/asy\]", re.DOTALL)
+_DISPLAY = re.compile(r"\s*(?:\\\[|\$\$|\\begin\{)")
 _STEP_END = re.compile(r"(?<=\n)|(?<=[^\d\s][.!?] )|(?<=\d[.!?] )(?<!^\d\. )(?=[A-Z])|(?<=。)", re.MULTILINE)
 _CONCLUSION = re.compile(r"\\boxed|\\fbox|^\s*#### *\S+\s*$|\banswer(?: is|\W*:)", re.IGNORECASE)
 
@@ -38,8 +42,8 @@ def from_solution(
     if prompt.tests:
         steps = solution.splitlines(keepends=True)
     else:
-        steps = _STEP_END.split(_CALCULATOR_NOTE.sub("", solution))
-    steps = _joined_blanks(steps)
+        steps = _STEP_END.split(_MARKUP.sub("", solution))
+    steps = _whole_steps(steps)
     shown = steps[: math.floor(len(steps) * (1 - LEFT_TO_FIND))]
     safe = list(takewhile(lambda step: not _reveals(step, prompt), shown))
     candidates = []
@@ -77,14 +81,20 @@ def _asking(prompt: RoutedPrompt, question: str) -> list[Message]:
     return [*prompt.rendered[:-1], Message(role="user", content=question)]
 
 
-def _joined_blanks(pieces: Sequence[str]) -> list[str]:
+def _whole_steps(pieces: Sequence[str]) -> list[str]:
+    """Blank lines and displayed formulas stay with the words that lead to them."""
     steps: list[str] = []
     for piece in pieces:
-        if piece.strip():
-            steps.append(piece)
-        elif steps:
+        if steps and (not piece.strip() or _DISPLAY.match(piece) or _leaves_display_open(steps[-1])):
             steps[-1] += piece
+        elif piece.strip():
+            steps.append(piece)
     return steps
+
+
+def _leaves_display_open(step: str) -> bool:
+    opened = step.count("\\[") - step.count("\\\\[") + step.count("\\begin{")
+    return opened > step.count("\\]") + step.count("\\end{") or step.count("$$") % 2 == 1
 
 
 def _reveals(text: str, prompt: RoutedPrompt) -> bool:
@@ -93,10 +103,17 @@ def _reveals(text: str, prompt: RoutedPrompt) -> bool:
     if _CONCLUSION.search(text):
         return True
     if prompt.answer_kind != "choice":
-        return gives_away(text, prompt.answer)
-    letter = prompt.answer.strip("(). ").upper()[:1]
-    options = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", prompt.choices, strict=False))
+        # The scorer also knows an expression in another form, where a step ends on it.
+        return gives_away(text, prompt.answer) or answers.matches(
+            text, prompt.answer, kind=prompt.answer_kind
+        )
+    letters = letters_of(prompt.answer, prompt.choices)
+    return any(_names_option(text, letter, prompt.choices) for letter in letters)
+
+
+def _names_option(text: str, letter: str, choices: Sequence[str]) -> bool:
     # "A" and "I" are also words, as in "A triangle", but not in "A is right".
     as_word = r"(?! (?!is\b|was\b|and\b|or\b)[a-z])" if letter in "AI" else ""
     named = re.search(rf"(?:(?i:(?:option|choice) {letter})|\b{letter}{as_word})\b", text)
-    return bool(named) or (letter in options and gives_away(text, options[letter]))
+    place = ord(letter) - ord("A")
+    return bool(named) or (place < len(choices) and gives_away(text, choices[place]))

@@ -1,6 +1,8 @@
 """The difficulty stage."""
 
+import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from rubricmill.difficulty import hints
 from rubricmill.difficulty.estimates import calls_for, rounds_for
@@ -107,9 +109,12 @@ class MeasuredDifficulty(RowStage):
         prompt, grades, templates = plain.prompt, self.recipe.difficulty.hints, self.context.templates
         if prompt.kind == "open_ended":
             return hints.from_rubric(prompt, criteria, grades, templates)
-        candidates = hints.from_solution(prompt, prompt.reference or "", "reference", grades, templates)
+        beginnings = partial(
+            asyncio.to_thread, hints.from_solution, prompt, grades=grades, templates=templates
+        )
+        candidates: list[hints.Candidate] = await beginnings(prompt.reference or "", "reference")
         if not candidates and (solution := await self._teachers_solution(plain)):
-            candidates = hints.from_solution(prompt, solution, "teacher", grades, templates)
+            candidates = await beginnings(solution, "teacher")
         # The beginning of a program, or of a text under checks, may be a whole right response.
         if prompt.answer_kind is None:
             alone = await gather(*(plain.scored(candidate.hint) for candidate in candidates))

@@ -58,7 +58,8 @@ def _chance_of_right_band(rollouts: int, keep: Keep) -> np.ndarray:
     passes = np.arange(rollouts + 1)
     below_low, below_high = (betainc(passes + PRIOR, rollouts - passes + PRIOR, edge) for edge in keep)
     rate = passes / max(rollouts, 1)
-    return np.select([rate < keep[0], rate > keep[1]], [below_low, 1 - below_high], below_high - below_low)
+    outside = np.where(rate < keep[0], below_low, 1 - below_high)
+    return np.asarray(np.where((keep[0] <= rate) & (rate <= keep[1]), below_high - below_low, outside))
 
 
 @cache

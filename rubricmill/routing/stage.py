@@ -167,7 +167,7 @@ class RoutedPrompts(RowStage):
             columns
         ).iter_rows():
             # An added instruction could make the prompt's own checks impossible to meet.
-            wanted = None if has_checks else "code" if has_tests else kind
+            wanted: rules.Format | None = None if has_checks else "code" if has_tests else kind
             added.append(
                 {
                     "rendered": rules.render(messages, systems.get(source), wanted),

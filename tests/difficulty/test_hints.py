@@ -15,7 +15,8 @@ TEMPLATES = Templates()
 
 
 def solution_of(number):
-    return f"First draw it.\nSecond count it.\nThird add it.\nThat makes {7000 + number}.\nSo \\boxed{{{7000 + number}}}"
+    answer = 7000 + number
+    return f"First draw it.\nSecond count it.\nThird add it.\nThat makes {answer}.\nSo \\boxed{{{answer}}}"
 
 
 def hints_for(solution, answer, kind="number", choices=()):
@@ -43,6 +44,17 @@ def test_hints_grow_and_stop_before_the_answer():
 def test_a_choice_is_named_neither_by_letter_nor_by_text(leak):
     solution = f"A flame needs a gas.\n{leak}\nThat settles it.\nTruly.\nYes."
     assert hints_for(solution, "A", "choice", ["Oxygen", "Argon"]) == ["A flame needs a gas."]
+
+
+def test_a_hint_never_ends_inside_a_formula_or_on_the_answer_in_another_form():
+    solution = "Expand\n\\[\n(x+1)(x+1).\n\\]\nIt is $1+x^2+2x$.\nCheck it.\nIt holds.\nDone."
+    assert hints_for(solution, "x^2+2x+2", "expression")[0].startswith("Expand\n\\[\n(x+1)(x+1).\n\\]")
+    assert not any("1+x^2" in hint for hint in hints_for(solution, "x^2+2x+1", "expression"))
+
+
+def test_a_choice_in_latex_is_recognised():
+    solution = "Compare the times.\nSo (C) wins.\nThe rest lose.\nAll of them.\nDone."
+    assert hints_for(solution, "\\text{(C)}", "choice") == ["Compare the times."]
 
 
 def test_no_gsm8k_hint_earns_the_reward_and_most_problems_get_one(public_data):

@@ -142,3 +142,17 @@ def build_with_files(folder, rows, models):
     build = build_of(folder, rows, models=models)
     build.run(until="difficulty")
     return build
+
+
+def test_under_a_budget_what_is_finished_ships_and_an_empty_band_is_no_failure_yet(tmp_path):
+    policy, rows = Policy(lambda number, question: "+"), [riddle(n) for n in range(12)]
+    with ModelServer(policy) as server:
+        build = build_with(tmp_path, server, rows, budget={"calls": 20})
+        build.run(until="shards")
+        assert set(build.ledger()["reason"]) == {"too_easy", "budget"}
+        policy.outcomes = lambda number, question: "+-"
+        build = build_with(tmp_path, server, budget={"calls": 20})
+        build.run(until="shards")
+    ledger = build.ledger()
+    assert "pending" in ledger["status"]
+    assert build.context.table("shards").rows == ledger.filter(status="kept").height > 1

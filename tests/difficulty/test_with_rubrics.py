@@ -8,7 +8,8 @@ from rubricmill.runner.stage import Row
 from rubricmill.scoring import criterion_key
 from tests.curriculum.pools import FEEDBACK, line, write_log
 from tests.difficulty.policies import build_with, words
-from tests.support.model_server import ModelServer
+from tests.support.builds import build_of
+from tests.support.model_server import ModelServer, answer_batch_files
 from tests.support.simulated_model import FACETS, SimulatedModel, response_with
 
 ROWS = [{"prompt": f"Give me advice on {words(number)}."} for number in range(4)]
@@ -80,3 +81,21 @@ def test_calls_stay_within_the_estimate_and_a_log_flags_flat_criteria(tmp_path):
         build.run(until="shards")
         assert len(server.requests) == asked
     assert table(build, "flat_criteria").rows() == [(trained, flat, "met", 8)]
+
+
+def test_a_batched_judge_grades_and_regrades_in_one_round(tmp_path):
+    model, models = SimulatedModel(), {"default": {"model": "batched", "batch": "files"}}
+
+    def rounds_until(stage):
+        for rounds in range(9):
+            build = build_of(tmp_path, ROWS[:1], models=models, **QUICK)
+            build.run(until=stage)
+            if "pending" not in build.ledger()["status"]:
+                return rounds, build
+            answer_batch_files(tmp_path / "build", model)
+        raise AssertionError("The build never finished.")
+
+    rounds_until("rubrics")
+    rounds, build = rounds_until("difficulty")
+    assert rounds == build.stage("difficulty").rounds() == 1
+    assert table(build, "difficulty").select("rollouts", "judge_noise", "band").rows() == [(8, 0, "keep")]

@@ -25,7 +25,7 @@ TASKS = {
     "proof": {"prompt": "Prove that there are infinitely many prime numbers.", "answer": "proof"},
     "long": {
         "prompt": "Why does a patient with a fever shiver?",
-        "answer": "The body raises its set point, so it feels cold and makes heat by working the muscles quickly.",
+        "answer": "The body raises its set point, so it feels cold and makes heat with its muscles.",
     },
     "unknown": {"prompt": "What should I do on Sunday?"},
     "given": {"prompt": "Name a good opening move.", "domain": "chess"},

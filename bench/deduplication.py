@@ -180,7 +180,8 @@ def report_planted(rows: int, show: int) -> None:
     for kind, outcomes in wrongly.items():
         same, family = map(sum, zip(*outcomes, strict=True))
         print(
-            f"Twins that differ in {kind}: {share(same, len(outcomes))} merged, {family / len(outcomes):.1%} in one family"
+            f"Twins that differ in {kind}: {share(same, len(outcomes))} merged, "
+            f"{family / len(outcomes):.1%} in one family"
         )
 
 

@@ -113,9 +113,9 @@ def templated(rows: int, seed: int = 0) -> Iterator[dict[str, str]]:
         name, noun = choice.choice(names), choice.choice(nouns)
         boxes, each = choice.randrange(2, 100), choice.randrange(2, 100)
         yield {
-            "prompt": f"On the morning of the village fair, {name} unloads {boxes} wooden crates from a cart and "
-            f"stacks them behind the stall. Each crate holds exactly {each} {noun}, and none of them was lost on "
-            "the way. How many are there in all the crates together?",
+            "prompt": f"On the morning of the village fair, {name} unloads {boxes} wooden crates from a cart "
+            f"and stacks them behind the stall. Each crate holds exactly {each} {noun}, and none of them was "
+            "lost on the way. How many are there in all the crates together?",
             "answer": str(boxes * each),
         }
 

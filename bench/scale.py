@@ -63,8 +63,8 @@ def build_pool(pool: str, rows: int, items: Path) -> Run:
         f"{count:,} {reason}" for reason, count in outcomes.fill_null("kept").value_counts(sort=True).rows()
     )
     print(
-        f"| {pool} | {rows:,} | {run.cpu_seconds:.1f} | {run.wall_seconds:.1f} | {rows / run.cpu_seconds:,.0f} "
-        f"| {run.gigabytes:.2f} | {counts} |",
+        f"| {pool} | {rows:,} | {run.cpu_seconds:.1f} | {run.wall_seconds:.1f} | "
+        f"{rows / run.cpu_seconds:,.0f} | {run.gigabytes:.2f} | {counts} |",
         flush=True,
     )
     return run
@@ -106,9 +106,8 @@ def main() -> None:
         }
     print()
     for pool, (tenth, whole) in runs.items():
-        print(
-            f"{pool}: ten times the rows take {whole.cpu_seconds / tenth.cpu_seconds:.1f} times the CPU (target: 12)"
-        )
+        growth = whole.cpu_seconds / tenth.cpu_seconds
+        print(f"{pool}: ten times the rows take {growth:.1f} times the CPU (target: at most 12)")
     if peer:
         rate = arguments.rows / runs["varied"][1].cpu_seconds
         print(f"varied: {rate / peer:.1f} times datatrove's {peer:,.0f} rows a CPU second (target: 20)")

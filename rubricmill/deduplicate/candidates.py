@@ -52,7 +52,7 @@ def _distinct(found: list[Pairs]) -> Pairs:
 def _similarity(signatures: Signatures, pairs: Pairs) -> NDArray[np.float32]:
     agree = signatures.take(pairs[:, 0], axis=0) == signatures.take(pairs[:, 1], axis=0)
     agreed: NDArray[np.uint8] = np.einsum("ij->i", agree.view(np.uint8))
-    return agreed / np.float32(SIZE)
+    return (agreed / SIZE).astype(np.float32)
 
 
 def find_twins(signatures: Signatures, least: float) -> Twins:
@@ -74,7 +74,8 @@ def _spelled_alike(sketches: Sketches, pairs: Pairs, *, swapped: int, added: int
     letters = sketches.letters
     change = (letters.take(pairs[:, 0], axis=0) - letters.take(pairs[:, 1], axis=0)).view(np.int8)
     gained, lost = change.clip(min=0).sum(axis=1), -change.clip(max=0).sum(axis=1)
-    return pairs[(np.minimum(gained, lost) <= swapped) & (np.maximum(gained, lost) <= added)]
+    close: NDArray[np.bool_] = (np.minimum(gained, lost) <= swapped) & (np.maximum(gained, lost) <= added)
+    return pairs[close]
 
 
 def find_copies(sketches: Sketches, twins: Twins) -> Pairs:

@@ -1,4 +1,4 @@
-"""Decides whether two conversations are copies: every difference between them must be one that means nothing."""
+"""Whether two conversations are copies: every difference between them must be one that means nothing."""
 
 import re
 from dataclasses import dataclass, field

@@ -13,7 +13,7 @@ from rubricmill.deduplicate.candidates import Pairs, Twins, graph
 _CLOSER = (0.8, 1.0, np.inf)
 
 
-def largest_family(prompts: int) -> int:
+def _largest_family(prompts: int) -> int:
     """A larger group is a template with slots. As one family it would swamp a side of the split."""
     return min(max(20, prompts // 4), max(100, prompts // 1000))
 
@@ -23,14 +23,14 @@ def _components(pairs: Pairs, prompts: int) -> NDArray[np.int32]:
     return labels
 
 
-def family_ties(twins: Twins, suspects: Pairs, survivor: NDArray[np.uint32]) -> Pairs:
+def family_ties(twins: Twins, suspects: Pairs, survivor: NDArray[np.uint32], limit: int | None) -> Pairs:
     """The pairs of survivors that belong in one family. Too large a group keeps only its closer pairs.
 
     `suspects` looked like copies. Those that were not merged are the closest twins of all.
     """
     pairs = survivor[np.concatenate([twins.pairs, suspects])]
     closeness = np.concatenate([twins.similarity, np.full(len(suspects), np.inf, dtype=np.float32)])
-    limit = largest_family(np.count_nonzero(survivor == np.arange(len(survivor))))
+    limit = limit or _largest_family(int(np.count_nonzero(survivor == np.arange(len(survivor)))))
     ties = []
     unsettled = pairs[:, 0] != pairs[:, 1]
     for closer in (*_CLOSER, np.inf):

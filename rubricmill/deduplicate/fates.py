@@ -10,7 +10,7 @@ _SHOWN = 80
 
 
 def read_records(raw: Table) -> pl.DataFrame:
-    """A row for each record. `prompt` numbers the ids as they appear; `constraints` hashes checks and tests."""
+    """A row for each record. `prompt` numbers the ids in order; `constraints` hashes checks and tests."""
     constrained = (pl.col("checks").list.len() > 0) | pl.col("tests").is_not_null()
     parts = []
     for part in raw.parts(["id", *PLACE, "answer", "checks", "tests"]):

@@ -45,11 +45,12 @@ def case_is_style(one: Wording, other: Wording, recased: Aligned) -> bool:
         return True
     if not literal and (not unsure or len(one.tokens) >= _FEWEST_TOKENS_FOR_CONTEXT):
         return True
-    every_word = len(recased) > 1 and len(recased) >= words - 1 and one.setting(0) == "prose"
-    return every_word and (
-        other.text in (one.text.upper(), one.text.title())
-        or one.text in (other.text.upper(), other.text.title())
-    )
+    every_word = len(recased) >= max(words - 1, 2) and one.setting(0) == "prose"
+    return every_word and (_is_shouted(one.text, other.text) or _is_shouted(other.text, one.text))
+
+
+def _is_shouted(text: str, original: str) -> bool:
+    return text in (original.upper(), original.title())
 
 
 def _is_word(wording: Wording, token: int) -> bool:

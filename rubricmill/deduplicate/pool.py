@@ -1,6 +1,7 @@
 """One pass over the text, after which a distinct conversation is a number, a sketch and a signature."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -73,16 +74,19 @@ def read_pool(
     """`is_first` marks the first record of each id."""
     conversations, signer, sketches = Conversations(texts), Signer(scratch / "tokens"), []
     done = 0
-    for file in raw.files:
-        wanted = is_first.slice(done, file.rows)
-        done += file.rows
-        if wanted.any():
-            (part,) = Table(raw.folder, [file]).parts(["messages"])
-            for turns, turn_counts in _batches(part["messages"].filter(wanted)):
-                conversations.add(turns, turn_counts)
-                batch, tokens, sizes = sketch(turns["content"], turn_counts)
-                sketches.append(batch)
-                signer.add(tokens, sizes)
-        progress(done)
-    conversations.seal()
-    return Pool(conversations, Sketches.joined(sketches), signer.signatures())
+    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+        for file in raw.files:
+            wanted = is_first.slice(done, file.rows)
+            done += file.rows
+            if wanted.any():
+                (part,) = Table(raw.folder, [file]).parts(["messages"])
+                batches = list(_batches(part["messages"].filter(wanted)))
+                sketched = [threads.submit(sketch, turns["content"], counts) for turns, counts in batches]
+                for batch, future in zip(batches, sketched, strict=True):
+                    conversations.add(*batch)
+                    found, tokens, sizes = future.result()
+                    sketches.append(found)
+                    signer.add(tokens, sizes)
+            progress(done)
+        conversations.seal()
+        return Pool(conversations, Sketches.joined(sketches), signer.signatures(threads))

@@ -1,6 +1,7 @@
 """MinHash signatures of what each prompt says beyond the templates that it shares."""
 
-from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ SIZE = BANDS * ROWS_A_BAND
 
 _PHRASE = 6
 """Templates are made of phrases of this many tokens."""
+_SHARERS, _FEWEST_SHARERS = 20, 8
+"""A phrase is shared if it occurs this often; in a tiny pool, if half of the prompts have it."""
 _INNER_TEMPLATE = 24
 """A shared run that touches neither end of a prompt is a template from this length on."""
 _FEWEST_OWN_TOKENS = 5
@@ -27,12 +30,12 @@ def _without_numbers(tokens: Hashes, where: NDArray[np.bool_] | bool = True) -> 
 
 
 def _phrases(tokens: Hashes, bits: int) -> Hashes:
-    """The counter of the phrase that begins at each token. Those that run into the next prompt mean nothing."""
+    """The counter of the phrase that begins at each token, even where it runs into the next prompt."""
     padded = np.concatenate([_without_numbers(tokens), np.zeros(_PHRASE, dtype=np.uint32)])
     rolled = np.zeros_like(tokens)
     for offset in range(_PHRASE):
         rolled += padded[offset : offset + len(tokens)] * _MULTIPLIERS[offset]
-    return scrambled(rolled) >> (32 - bits)
+    return scrambled(rolled) >> np.uint32(32 - bits)
 
 
 def _own(shared_phrase: NDArray[np.bool_], sizes: Indexes) -> NDArray[np.bool_]:
@@ -72,39 +75,48 @@ def _minhash(tokens: Hashes, sizes: Indexes) -> Signatures:
     return (smallest >> 4).T.astype(np.uint16)
 
 
+@dataclass(frozen=True)
+class _Batch:
+    first_prompt: int
+    first_byte: int
+    sizes: Indexes
+
+
 class Signer:
     """Takes the tokens of all prompts before it signs any, since a template shows only in the whole pool."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._sizes: list[Indexes] = []
+        self._batches: list[_Batch] = []
+        self._prompts = 0
 
     def add(self, tokens: Hashes, sizes: Indexes) -> None:
         with self._path.open("ab") as file:
+            self._batches.append(_Batch(self._prompts, file.tell(), sizes))
             file.write(tokens.data)
-        self._sizes.append(sizes)
+        self._prompts += len(sizes)
 
-    def _batches(self) -> Iterator[tuple[Hashes, Indexes]]:
-        with self._path.open("rb") as file:
-            for sizes in self._sizes:
-                yield np.frombuffer(file.read(4 * sizes.sum()), dtype=np.uint32), sizes
+    def _tokens(self, batch: _Batch) -> Hashes:
+        return np.fromfile(self._path, dtype=np.uint32, count=batch.sizes.sum(), offset=batch.first_byte)
 
-    def signatures(self) -> Signatures:
-        prompts = sum(len(sizes) for sizes in self._sizes)
-        sharers = min(20, max(8, prompts // 2))
+    def _shared_phrases(self, bits: int) -> NDArray[np.bool_]:
+        counts = np.zeros(2**bits, dtype=np.uint32)
+        for batch in self._batches:
+            np.add.at(counts, _phrases(self._tokens(batch), bits), np.uint32(1))
+        return counts >= min(_SHARERS, max(_FEWEST_SHARERS, self._prompts // 2))
+
+    def signatures(self, threads: Executor) -> Signatures:
         # Phrases share counters, about four to one at most, which cannot add up to a template.
         bits = min(max(int(self._path.stat().st_size // 16).bit_length(), 20), 30)
-        counts = np.zeros(2**bits, dtype=np.uint32)
-        for tokens, _ in self._batches():
-            np.add.at(counts, _phrases(tokens, bits), np.uint32(1))
-        shared = counts >= sharers
-        del counts
+        shared = self._shared_phrases(bits)
+        signatures = np.empty((self._prompts, SIZE), dtype=np.uint16)
 
-        signatures, done = np.empty((prompts, SIZE), dtype=np.uint16), 0
-        for tokens, sizes in self._batches():
-            own = _own(shared[_phrases(tokens, bits)], sizes)
-            own_sizes = np.add.reduceat(own, starts_of(sizes), dtype=np.intp)
-            signatures[done : done + len(sizes)] = _minhash(tokens[own], own_sizes)
-            done += len(sizes)
+        def sign(batch: _Batch) -> None:
+            tokens = self._tokens(batch)
+            own = _own(shared[_phrases(tokens, bits)], batch.sizes)
+            own_sizes = np.add.reduceat(own, starts_of(batch.sizes), dtype=np.intp)
+            signatures[batch.first_prompt :][: len(own_sizes)] = _minhash(tokens[own], own_sizes)
+
+        list(threads.map(sign, self._batches))
         self._path.unlink()
         return signatures

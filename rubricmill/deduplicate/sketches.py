@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rubricmill.deduplicate.courtesy import VOCABULARY
+from rubricmill.deduplicate.polite_words import VOCABULARY
 from rubricmill.deduplicate.tokens import WORD, Hashes, Indexes, Tokens, scrambled, starts_of, tokenize
 
 _LONGEST_GREETING = 48

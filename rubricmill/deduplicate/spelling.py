@@ -3,7 +3,6 @@
 Frequencies are on the Zipf scale: 3 is once in a million words, 6 once in a thousand, and 0 is unlisted.
 """
 
-import os.path
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Prefix
 
 Slip = Literal["swap", "double", "drop", "replace"]
 
@@ -37,9 +37,9 @@ def _listed(language: str) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """Sorted hashes and their frequencies, which take a tenth of the memory of the words."""
     buckets = _buckets(language, "best")
     hashes = np.fromiter((hash(word) for bucket in buckets for word in bucket), dtype=np.int64)
-    levels = np.repeat(9 - np.arange(len(buckets), dtype=np.float32) / 100, [len(each) for each in buckets])
+    levels = np.repeat(9 - np.arange(len(buckets)) / 100, [len(each) for each in buckets])
     order = np.argsort(hashes)
-    return hashes[order], levels[order]
+    return hashes[order], levels[order].astype(np.float32)
 
 
 @lru_cache(maxsize=65_536)
@@ -79,7 +79,7 @@ def language_of(words: Sequence[str]) -> str:
 def slip_between(one: str, other: str) -> Slip | None:
     """The single slip of the fingers that turns one text into the other."""
     short, long = sorted((one, other), key=len)
-    at = len(os.path.commonprefix([short, long]))
+    at = Prefix.similarity(short, long)
     if len(long) == len(short) + 1 and short[at:] == long[at + 1 :]:
         return "double" if at and long[at] == long[at - 1] else "drop"
     if len(long) != len(short) or at == len(short):

@@ -19,7 +19,7 @@ class UniquePrompts(WholeStage):
     """One row for each prompt that is no copy of another, with the id of its family of near twins."""
 
     name = "unique_prompts"
-    tables = {"unique_prompts": UniquePrompt}  # noqa: RUF012
+    tables = {"unique_prompts": UniquePrompt}
     inputs = ("raw_prompts",)
 
     def fingerprint(self) -> object:
@@ -62,7 +62,7 @@ class UniquePrompts(WholeStage):
             prompts = prompts.hstack(copies.merge_copies(prompts, to_compare, pool.conversations))
         (scratch / "texts").unlink()
 
-        ties = families.family_ties(twins, suspects, prompts["survivor"].to_numpy())
+        ties = families.family_ties(twins, suspects, prompts["survivor"].to_numpy(), settings.max_family)
         prompts = prompts.hstack(families.assign_families(prompts, ties, decisions.frame("splits")))
         prompts = prompts.with_columns(conflict=fates.answer_conflicts(records, prompts["survivor"]))
         decisions.keep_frame("families", fates.decisions_of(records, prompts, near=settings.near))

@@ -92,7 +92,7 @@ def tokenize(texts: pl.Series) -> Tokens:
     eight_bytes: NDArray[np.uint64] = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     head = eight_bytes[start] & _FIRST_BYTES[np.minimum(length, 8)]
     octets = np.frombuffer(data, dtype=np.uint8)
-    closing = octets[end - 1].astype(np.uint32) << 8 | octets[np.maximum(end - 2, start)]
+    closing = octets[end - 1].astype(np.uint32) << np.uint32(8) | octets[np.maximum(end - 2, start)]
     mixed = head * np.uint64(0x9E3779B97F4A7C15)
     mixed ^= mixed >> 29
     mixed += (length << 16 | closing).view(np.uint64)
@@ -107,9 +107,9 @@ def tokenize(texts: pl.Series) -> Tokens:
 
 def scrambled(values: Hashes) -> Hashes:
     """Spread every bit of each value over all of its bits."""
-    values = (values ^ values >> 16) * np.uint32(0x7FEB352D)
-    values = (values ^ values >> 15) * np.uint32(0x846CA68B)
-    return values ^ values >> 16
+    values = (values ^ values >> np.uint32(16)) * np.uint32(0x7FEB352D)
+    values = (values ^ values >> np.uint32(15)) * np.uint32(0x846CA68B)
+    return values ^ values >> np.uint32(16)
 
 
 def starts_of(sizes: Indexes) -> Indexes:

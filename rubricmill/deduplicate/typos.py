@@ -10,7 +10,8 @@ from rubricmill.deduplicate.wording import UNSPACED, Wording
 
 _ABOUT_SPELLING = re.compile(
     r"\b(?:mis)?spel(?:l|led|ling|lings|t)\b|\btypos?\b|proofread|grammat?|anagram|unscramble"
-    r"|letters? (?:(?:are|is) (?:there )?in|in the (?:word|name|string))|(?:characters|vowels|consonants) (?:are|in)"
+    r"|letters? (?:(?:are|is) (?:there )?in|in the (?:word|name|string))"
+    r"|(?:characters|vowels|consonants) (?:are|in)"
     r"|how many \W?\w\W?s\b|ortogra|orthogra|rechtschreib|орфогра|опечатк|错别字|錯別字|拼写|誤字|สะกด",
     re.IGNORECASE,
 )

@@ -34,7 +34,8 @@ _SETTINGS: dict[Setting, re.Pattern[str]] = {
     # A sentence in a comment or a docstring.
     "prose": re.compile(r"(?<![\w\\])[A-Z]?[a-z]*(?:,? [a-z]+){4,}(?![\w(])"),
     "quoted": re.compile(
-        r"""(?<!["\w])"[^"\n]{1,40}"(?!")|(?<!\w)'[^'\n]{1,40}'(?![A-Za-z])|「[^」]{1,20}」|"[^"\s]{1,20}\""""
+        r"""(?<!["\w])"[^"\n]{1,40}"(?!")|(?<!\w)'[^'\n]{1,40}'(?![A-Za-z])"""
+        r"""|「[^」]{1,20}」|"[^"\s]{1,20}\""""
     ),
     "maths": re.compile(r"\$\$.{1,2000}?\$\$|\$(?!\d[\d,.]*\s+[A-Za-z]{2})[^$]{1,400}\$(?!\d)", re.DOTALL),
     "code": re.compile(

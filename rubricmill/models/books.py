@@ -22,7 +22,7 @@ class Books:
     def __init__(self, folder: Path | None, budget: Budget, log: Callable[[str], None]) -> None:
         self.store = Store(folder)
         self.cache = ReplyCache(self.store, self.warn)
-        self.allowance = Allowance(self.store, budget)
+        self.allowance = Allowance(self.store, budget, self.warn)
         self.log = log
         self.warnings: list[str] = []
         self.in_a_build = folder is not None

@@ -1,7 +1,8 @@
 """The hard cap: the worst case of a request is written down before it is sent, and corrected after."""
 
 import asyncio
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 
 from rubricmill.errors import Pending
 from rubricmill.models.calls import Request, Tokens
@@ -76,7 +77,8 @@ class Hold(Record):
 class Allowance:
     """What a build has spent or holds. After a crash, the requests that were in flight stay fully charged."""
 
-    def __init__(self, store: Store, budget: Budget) -> None:
+    def __init__(self, store: Store, budget: Budget, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self._store = store
         self._budget = budget
         self._queue = PerLoop(asyncio.Lock)
@@ -91,11 +93,11 @@ class Allowance:
             *self._store.rows("SELECT calls, tokens, dollars FROM builds WHERE id=?", self._store.build)[0]
         )
 
-    def exceeded_by(self, cost: Cost) -> str | None:
+    def exceeded_by(self, cost: Cost, spent: Cost | None = None) -> str | None:
         """The cap that this much more would pass."""
         if not self.capped:
             return None
-        spent = self.spent()
+        spent = spent or self.spent()
         for unit in ("calls", "tokens", "dollars"):
             cap, more = getattr(self._budget, unit), getattr(cost, unit)
             if (
@@ -122,6 +124,11 @@ class Allowance:
         cost = hold.cost
         with self._store.transaction():
             if exceeded := self.exceeded_by(cost):
+                if self.exceeded_by(replace(cost, calls=0), spent=Cost()):
+                    self._warn(
+                        f"One request to the {hold.role} could cost more than the whole budget, so no build "
+                        f"can send it. Raise the budget, or lower models.{hold.role}.max_tokens."
+                    )
                 if self._store.rows("SELECT 1 FROM queued LIMIT 1") and not self.exceeded_by(Cost(1)):
                     raise Pending("batch", "the rest of the budget is held for a batch")
                 raise Pending("budget", exceeded)

@@ -24,17 +24,18 @@ Cause = Literal[
 ]
 
 _QUOTA = re.compile(
-    r"insufficient_quota|credit_balance|spend_limit|usage_limit_exceeded|billing_hard_limit|credit balance"
+    r"insufficient_quota|credit_balance|spend_limit|usage_limit_exceeded|billing_hard_limit|balance is too low"
 )
 _TOO_LONG = re.compile(
-    r"context.(length|size|window)|maximum model length|max_model_len|too many tokens|request too large"
+    r"context.(length|size|window)|maximum model length|max_model_len|request too large"
     r"|(prompt|input) is too long|tokens'? is too large|exceed_context"
 )
 _NO_MODEL = re.compile(
     r"model_not_found|deploymentnotfound|not a valid model|(invalid|unknown|no such) model|pinned to"
     r"|model\b.{0,200}(does not exist|not found)"
 )
-_FILTERED = re.compile(r"moderation|flagged|content.(filter|policy|management)")
+# A 403 that is about the text, from moderation or from a firewall's own page, and not about the key.
+_FILTERED = re.compile(r"moderation|flagged|content.(filter|policy|management)|<html|<!doctype")
 
 
 @dataclass(frozen=True)

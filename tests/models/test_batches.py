@@ -64,6 +64,12 @@ def test_a_result_is_kept_though_misplaced_or_late(tmp_path):
     assert ask_many(models, 6) == ANSWERS
 
 
+def test_requests_for_a_model_that_the_recipe_no_longer_names_are_withdrawn(tmp_path):
+    for name in ("typo", "meant"):
+        ask_many(files_client(tmp_path, model=name, budget={"calls": 2}), 2)
+    assert [line["body"]["model"] for line in waiting_lines(tmp_path)] == ["meant", "meant"]
+
+
 def test_a_deleted_file_of_requests_is_written_again(tmp_path):
     ask_many(files_client(tmp_path), 6)
     requests = waiting_lines(tmp_path)

@@ -55,6 +55,12 @@ def test_a_request_that_timed_out_may_have_been_billed(tmp_path):
     assert models.usage()[0].calls == 2
 
 
+def test_a_budget_too_small_for_one_request_says_so(tmp_path):
+    models = client(None, tmp_path, batch="files", budget={"tokens": 3000})
+    assert ask_many(models, 1)[0].reason == "budget"
+    assert "lower models.policy.max_tokens" in models.warnings[0]
+
+
 def test_usage_is_kept_by_stage_and_priced_from_the_recipe(tmp_path):
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 60}}
     with ModelServer(lambda body: completion("ok") | {"usage": usage}) as server:

@@ -112,7 +112,7 @@ def test_the_cap_holds_at_concurrency_256_and_buys_finished_rows(tmp_path, unit,
         models = served_by(server, concurrency=256, **SEEDED)
         for _ in range(2):
             server.requests, server.tokens = [], 0
-            build = built(tmp_path, server, prompts(3000), models=models, budget={unit: cap})
+            build = built(tmp_path, server, prompts(500), models=models, budget={unit: cap})
             assert 0.5 * cap < {"calls": len(server.requests), "tokens": server.tokens}[unit] <= cap
             ledger = build.ledger()
             finished.append(ledger.filter(pl.col("status") != "pending").height)

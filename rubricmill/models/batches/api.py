@@ -47,7 +47,7 @@ class BatchApi:
         return [
             f"Batch {batch.batch_id or batch.name} is "
             f"{self._books.store.note('state', batch.name) or 'submitted'}: "
-            f"{batch.described(self._roles)}. Run again later."
+            f"{batch.described()}. Run again later."
             for batch in self._queue.batches("openai")
             if batch.waiting
         ]

@@ -34,10 +34,10 @@ class BatchFiles:
         self._books = books
 
     def send(self) -> None:
-        """Make each file of requests hold what is still unanswered in it."""
+        """Make each file of requests hold what is unanswered, and still wanted by the recipe."""
         for batch in self._queue.batches("files"):
-            path = self._path(batch)
-            if not batch.waiting:
+            path, model = self._path(batch), self._roles.of(batch.role)
+            if not batch.waiting or (model.batch, model.name) != ("files", batch.model):
                 self._withdraw(batch)
             elif not path.exists() or self._books.store.note("written", batch.name) != batch.waiting:
                 with replacing(path) as temporary, temporary.open("wb") as file:
@@ -54,7 +54,7 @@ class BatchFiles:
 
     def waiting(self) -> list[str]:
         return [
-            f"Answer {self._path(batch)} ({batch.described(self._roles)}), "
+            f"Answer {self._path(batch)} ({batch.described()}), "
             f"put the results in {self._folder / 'results'} and run again."
             for batch in self._queue.batches("files")
             if batch.waiting

@@ -33,13 +33,14 @@ _SUBMISSIONS = 3
 class Batch:
     name: str
     role: Role
+    model: str | None
     file_id: str | None
     batch_id: str | None
     waiting: int
 
-    def described(self, roles: ModelRoles) -> str:
+    def described(self) -> str:
         requests = "1 request" if self.waiting == 1 else f"{self.waiting:,} requests"
-        return f"{requests} for the {self.role}, {roles.of(self.role).name}"
+        return f"{requests} for the {self.role}, {self.model}"
 
 
 class Queue:
@@ -95,7 +96,8 @@ class Queue:
 
     def batches(self, mode: str) -> list[Batch]:
         found = self._store.rows(
-            """SELECT name, role, file_id, batch_id, (SELECT count(*) FROM queued WHERE batch=name)
+            """SELECT name, role, (SELECT model FROM queued WHERE batch=name LIMIT 1),
+            file_id, batch_id, (SELECT count(*) FROM queued WHERE batch=name)
             FROM batches WHERE mode=? ORDER BY rowid""",
             mode,
         )

@@ -17,7 +17,7 @@ Result = Future[tuple[Completion, Tokens]]
 _MOST_RUNNING = 32
 _TOKENS_A_CHUNK = 512
 _RUNNING_BYTES = 2**31
-_KEPT_BYTES = 2**30
+_KEPT_BYTES = 2**29
 
 
 class Engine:

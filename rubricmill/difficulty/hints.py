@@ -39,11 +39,10 @@ def from_solution(
     templates: Templates,
 ) -> list[Candidate]:
     """Up to `grades` beginnings of the solution, shortest first. All end before the answer first appears."""
-    if prompt.tests:
-        steps = solution.splitlines(keepends=True)
-    else:
-        steps = _STEP_END.split(_MARKUP.sub("", solution))
-    steps = _whole_steps(steps)
+    pieces = (
+        solution.splitlines(keepends=True) if prompt.tests else _STEP_END.split(_MARKUP.sub("", solution))
+    )
+    steps = _whole_steps(pieces)
     shown = steps[: math.floor(len(steps) * (1 - LEFT_TO_FIND))]
     safe = list(takewhile(lambda step: not _reveals(step, prompt), shown))
     candidates = []

@@ -30,9 +30,11 @@ class Measure(Record):
     judge_noise: float | None = None
     """The root mean square of how far rewards moved on regrading."""
     rating: int | None = None
+    """A model's rating from 1 to 10, under `method: rating`."""
     ease: float | None = None
     """Orders prompts: the pass rate's posterior mean, an open-ended mean reward, or the rating's stand-in."""
     level: int | None = None
+    """From 1, the easiest fifth of `ease`, to 5."""
     information: float = 0.0
     """Ranks prompts for a size: the variance of an outcome, times what a group tells about its rate."""
     band: Band = "keep"

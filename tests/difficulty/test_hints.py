@@ -4,10 +4,11 @@ import json
 import polars as pl
 import pytest
 
-from rubricmill import answers
+from rubricmill import answers, curriculum
 from rubricmill.difficulty.hints import from_solution
 from rubricmill.records import Message, RoutedPrompt
 from rubricmill.templates import Templates
+from tests.curriculum.pools import FEEDBACK, line, write_log
 from tests.difficulty.policies import Policy, build_with, number_in, numbered, riddle
 from tests.support.model_server import ModelServer
 
@@ -109,3 +110,16 @@ def test_only_a_right_solution_of_the_teachers_gives_hints(tmp_path):
     assert [(row["number"], row["origin"], row["hint"]) for row in numbered(build, "hints")] == [
         (0, "teacher", "First draw it.")
     ]
+
+
+def test_validation_is_never_hinted_and_a_mastered_hint_leaves_its_plain_prompt(tmp_path):
+    rows = [riddle(n, solution=solution_of(n)) for n in range(2)]
+    with ModelServer(Policy(lambda number, question: "+-" if "First" in question else "-")) as server:
+        build = build_with(tmp_path, server, rows, difficulty={"hints": 1}, curriculum=FEEDBACK)
+        build.run(until="difficulty")
+    before = curriculum.choose(build.context).rows
+    (hinted,) = before.filter(pl.col("variant") != "").to_dicts()
+    assert (hinted["split"], before.height) == ("train", 3)
+    write_log(tmp_path, [line(hinted["id"], 1.0, variant=hinted["variant"], passed=True)] * 8)
+    after = curriculum.choose(build.context).rows
+    assert set(after.select("id", "variant").rows()) == {(each, "") for each in before["id"]}

@@ -16,7 +16,7 @@ from rubricmill.scoring import make_spec
 _ROWS_A_BATCH = 4_000
 _MEASURES = [name for name in RowDifficulty.model_fields if name != "stage"]
 # A prompt's responses and passages can be most of its bytes, and no training row holds them.
-_UNUSED = ("responses", "preferences", "rubric", "passages")
+_UNUSED = ["responses", "preferences", "rubric", "passages"]
 _NO_RUBRIC = {"evidence_level": None, "failed": [], "held_out_pairs": 0, "held_out_agreed": 0.0}
 
 
@@ -47,7 +47,7 @@ def training_rows(context: Context, rows: pl.DataFrame) -> Iterator[pa.Table]:
         if chosen.is_empty():
             continue
         frames = {name: table.read(span) for name, table in tables.items()}
-        frames["routed_prompts"] = frames["routed_prompts"].drop(_UNUSED)
+        frames["routed_prompts"] = frames["routed_prompts"].with_columns(pl.col(_UNUSED).list.head(0))
         for some in chosen.iter_slices(_ROWS_A_BATCH):
             wanted = pl.col("id").is_in(some["id"].implode())
             by_id = {

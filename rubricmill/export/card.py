@@ -82,10 +82,10 @@ def documents(manifest: Manifest) -> dict[str, str]:
     values = {
         **dict(manifest),
         "manifest": manifest,
+        "train_files": files["train"],
         # verl needs both sets, and a dataset of one family has only one.
-        "train_files": files["train"] or files["validation"],
         "validation_files": files["validation"] or files["train"],
-        "batch": prompts_a_step(manifest.rows("train") or manifest.rows()),
+        "batch": prompts_a_step(manifest.rows("train")),
         "sampling": manifest.training.sampling | (manifest.training.sampling.get("extra_body") or {}),
     }
     scripts = {

@@ -82,8 +82,9 @@ def _read_strictly(folder: Path, shard: ShardFile) -> None:
     from rubricmill.scoring import RewardSpec
 
     with (folder / shard.path).open("rb") as file:
-        if not pq.read_schema(file).equals(SHARD_SCHEMA):
-            raise ValueError("its schema is not that of a shard.")
+        schema = pq.read_schema(file)
+    if not schema.equals(SHARD_SCHEMA) or schema.metadata != SHARD_SCHEMA.metadata:
+        raise ValueError("its schema or its format's version is not that of a shard.")
     rows = 0
     whole = (pl.col("prompt").list.len() > 0) & (pl.col("extra_info").struct["reward_spec"] != "")
     for group in row_groups(folder, [shard]):

@@ -76,7 +76,8 @@ def benchmarks_of(context: Context) -> list[dict[str, Any]]:
 
 
 def _as_read(context: Context, stage: str, fact: str) -> dict[str, dict[str, Any]]:
+    index = context.store.index(stage)
     return {
         found["name"]: publishable({key: found[key] for key in _SOURCE_FACTS if found.get(key)})
-        for found in context.store.built(stage).facts.get(fact, [])
+        for found in (index.facts.get(fact, []) if index else [])
     }

@@ -7,6 +7,7 @@ import orjson
 import polars as pl
 
 from rubricmill import curriculum
+from rubricmill.errors import RunError
 from rubricmill.export import changes, folder, gates, provenance
 from rubricmill.export.assembly import expected_bytes, placed, training_rows
 from rubricmill.export.candidate import EARLIER_STAGES, Decision, State, decide
@@ -22,9 +23,12 @@ from rubricmill.scoring import scorer_fingerprint
 class Selected(Record):
     id: str
     variant: str
+    """Empty for the plain prompt; else the id of its hinted form."""
     split: str
     stage: int | None
+    """The curriculum stage, where there are stages."""
     position: int
+    """The row's place in its split, from 0."""
 
 
 class Outcome(Record):
@@ -80,12 +84,15 @@ class Shards(WholeStage):
     def run(self) -> Iterator[Part]:
         self._ran = True
         context = self.context
-        steps = ledger.funnel(context.store, EARLIER_STAGES)
-        if not steps[-1].rows_out and (pending := sum(sum(step.pending.values()) for step in steps)):
-            warning = f"Nothing was exported: no row is finished, and {pending:,} are pending."
+        try:
+            selection = curriculum.choose(context)
+        except RunError:
+            pending = sum(sum(step.pending.values()) for step in ledger.funnel(context.store, EARLIER_STAGES))
+            if not pending:
+                raise
+            warning = f"Nothing was exported: no training row is finished, and {pending:,} rows are pending."
             yield Part(_tables_of(Decision("waiting"), {}, [warning]))
             return
-        selection = curriculum.choose(context)
         rows, sets = placed(selection.rows)
         with folder.staging(context.workspace.dataset) as staged:
             size = expected_bytes(context, rows.height)

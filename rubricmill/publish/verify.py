@@ -4,6 +4,7 @@ from rubricmill.errors import InputError, RunError
 from rubricmill.export import gates
 from rubricmill.export.folder import damage, recover
 from rubricmill.export.manifest import Manifest, read_manifest
+from rubricmill.export.provenance import benchmarks_of
 from rubricmill.export.reading import outline
 from rubricmill.runner.context import Context
 
@@ -22,10 +23,11 @@ def verified_dataset(context: Context) -> Manifest:
     manifest, wrong = read_manifest(dataset), damage(dataset)
     if manifest is None or wrong:
         raise RunError(f"{dataset} is damaged: {wrong}. `rubricmill build` makes it again.")
-    checked = {benchmark["name"] for benchmark in manifest.benchmarks}
-    if unchecked := [listed.label for listed in context.recipe.benchmarks if listed.label not in checked]:
+    if unchecked := [
+        listed["name"] for listed in benchmarks_of(context) if listed not in manifest.benchmarks
+    ]:
         raise RunError(
-            f"The dataset was not checked against {', '.join(unchecked)}. Run `rubricmill build` first."
+            f"The dataset was not checked against {', '.join(unchecked)} as it is now. Run `rubricmill build` first."
         )
     if unpassed := [name for name in gates.GATES if not manifest.gates.get(name)]:
         raise RunError(f"The dataset has not passed {', '.join(unpassed)}. Run `rubricmill build` first.")

@@ -1,9 +1,9 @@
 """What the report leads with."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from rubricmill.report.wording import REASONS, STAGES
 from rubricmill.runner.ledger import FunnelStep
@@ -75,11 +75,15 @@ def notices(
     return [notice for notice in found if first.setdefault(notice.text, notice) is notice]
 
 
-def headline(found: Sequence[Notice], steps: Sequence[FunnelStep], exported: bool) -> tuple[str, str]:
+def headline(
+    found: Sequence[Notice], steps: Sequence[FunnelStep], shards: Mapping[str, Any]
+) -> tuple[str, str]:
     """The build's state, and a few words for it."""
     for level, words in (("failed", "Failed"), ("pending", "Stopped with work pending")):
         if any(notice.level == level for notice in found):
             return level, words
-    if exported:
+    if shards.get("exported") and shards["flagged_rows"]:
+        return "warning", f"Exported with {shards['flagged_rows']:,} flagged rows"
+    if shards.get("exported"):
         return "passed", "Every gate passed"
     return "pending", f"Built as far as {steps[-1].stage}" if steps else "Nothing is built yet"

@@ -30,7 +30,8 @@ class Tables:
 def reasons(tables: Tables) -> Rows:
     return tables.query(
         "ledger",
-        """SELECT status, stage, reason, count(*) AS records, arg_min(left(detail, 300), (file, source_row)) AS example
+        """SELECT status, stage, reason, count(*) AS records,
+            arg_min(left(detail, 300), (file, source_row)) AS example
         FROM ledger WHERE status <> 'kept' GROUP BY ALL ORDER BY records DESC, reason LIMIT 60""",
     )
 
@@ -40,7 +41,8 @@ def leak_counts(tables: Tables) -> Rows:
         "leaks",
         """SELECT benchmark, count(*) FILTER (verdict = 'contaminated') AS contaminated,
             count(*) FILTER (verdict = 'benchmark_twin') AS twins,
-            count(*) FILTER (verdict = 'doubtful') AS doubtful, count(*) FILTER (verdict = 'cleared') AS cleared
+            count(*) FILTER (verdict = 'doubtful') AS doubtful,
+            count(*) FILTER (verdict = 'cleared') AS cleared
         FROM leaks GROUP BY ALL ORDER BY benchmark LIMIT 100""",
     )
 

@@ -99,7 +99,7 @@ def _state(
         "preview": context.workspace.preview,
         "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         "rubricmill_version": __version__,
-        "headline": attention.headline(notices, steps, facts.get("shards", {}).get("exported", False)),
+        "headline": attention.headline(notices, steps, facts.get("shards", {})),
         "notices": notices,
         "steps": steps,
         "facts": facts,

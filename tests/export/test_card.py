@@ -129,4 +129,4 @@ def test_the_trl_script_takes_a_real_step(tmp_path, server):
 
     assert done.returncode == 0, done.stderr[-3000:]
     assert "rewards/trl_reward/mean" in done.stdout
-    shutil.rmtree(tmp_path / "grpo")
+    shutil.rmtree(tmp_path / "grpo")  # Half a gigabyte of weights.

@@ -92,12 +92,12 @@ def test_a_collapse_leaves_the_last_dataset_until_it_is_allowed(tmp_path, server
 
 
 def test_a_benchmark_item_in_a_system_prompt_fails_the_leak_gate(tmp_path, server):
-    item = "A ferry takes 14 lorries and 53 cars on each of its 6 daily crossings. How many vehicles is that a week?"
+    item = "A ferry takes 14 lorries and 53 cars on each of 6 daily crossings. How many is that a week?"
     write_rows(tmp_path / "eval.jsonl", [{"prompt": item}])
     source = {"path": "prompts.jsonl", "system": f"Answer as in this example. {item} 2814."}
     build = quick_build(tmp_path, server, sums(3), sources=[source], benchmarks=[{"path": "eval.jsonl"}])
 
-    with pytest.raises(RunError, match="3 prompts .* hold an item of eval"):
+    with pytest.raises(RunError, match=r"3 prompts .* hold an item of eval"):
         build.run()
     assert not build.context.workspace.dataset.exists()
 

@@ -14,7 +14,7 @@ from rubricmill.export.row import SHARD_SCHEMA, ShardRow
 from tests.support.builds import served_by, write_rows
 from tests.support.exports import ADVICE, files_of, quick_build, rows_of, shard_facts, sums
 from tests.support.model_server import ModelServer
-from tests.support.simulated_model import PITFALL, SimulatedModel
+from tests.support.simulated_model import PITFALL, SimulatedModel, response_with
 
 
 def test_every_row_fits_the_model_and_every_file_the_schema(mixed):
@@ -52,13 +52,30 @@ def test_an_open_ended_row_shows_its_rubric_with_pitfalls_negative(mixed):
 
 
 def test_marked_rows_say_what_they_failed_and_pass_the_gates(tmp_path):
+    pairs = [row | {"chosen": response_with(4), "rejected": response_with(1)} for row in ADVICE[:2]]
     with ModelServer(SimulatedModel(always_met=True)) as server:
-        build = quick_build(tmp_path, server, sums(2) + ADVICE[:2], rubrics={"on_fail": "mark"}).run()
+        build = quick_build(tmp_path, server, sums(2) + pairs, rubrics={"on_fail": "mark"}).run()
     dataset = build.context.workspace.dataset
 
     assert [bool(row["evidence"]["failed"]) for row in rows_of(dataset) if row["rubric"]] == [True, True]
     assert "2 of 4 rows have a rubric that failed a test" in (dataset / "README.md").read_text()
     assert not shard_facts(build)["gates"]["junk_scores_low"]["checked"]
+
+
+def test_a_hinted_row_ships_beside_its_parent_with_its_own_prompt_and_difficulty(tmp_path):
+    steps = "First set the two amounts side by side.\nThen add the units.\nThen carry and add the tens.\n"
+    rows = [row | {"answer": f"{steps}#### {row['answer']}"} for row in sums(3)]
+    model = SimulatedModel(pass_rate=lambda prompt: 0.5 if "side by side" in prompt else 0)
+    with ModelServer(model) as server:
+        build = quick_build(tmp_path, server, rows + ADVICE[:1], difficulty={"hints": 2}).run()
+    train = rows_of(build.context.workspace.dataset, "train")
+    hinted = next(row for row in train if row["extra_info"]["variant"])
+    (plain,) = (r for r in train if r is not hinted and r["extra_info"]["id"] == hinted["extra_info"]["id"])
+
+    assert ["side by side" in row["prompt"][-1]["content"] for row in (plain, hinted)] == [False, True]
+    assert plain["difficulty"]["pass_rate"] == 0 < hinted["difficulty"]["pass_rate"]
+    assert plain["reward_model"] == hinted["reward_model"]
+    assert json.loads(hinted["extra_info"]["reward_spec"])["variant"] == hinted["extra_info"]["variant"]
 
 
 def test_the_dataset_is_the_same_in_another_folder_and_under_another_address(mixed, tmp_path):

@@ -31,9 +31,9 @@ def server():
 def full(tmp_path_factory, server):
     """A report with markup in its name, a prompt, a domain, a criterion and a benchmark item."""
     folder = tmp_path_factory.mktemp("full [1]")
-    write_rows(folder / "eval.jsonl", [{"prompt": f"{ITEM} {MARKUP}"}])
+    write_rows(folder / "eval.jsonl", [{"prompt": f"{ITEM} <b>bold"}])
     odd = {"prompt": f"Explain this page to me: {MARKUP}", "domain": "<b>web</b>"}
-    rows = [*sums(22), *sums(1), ADVICE[0], odd, {"prompt": f"Please solve. {ITEM} {MARKUP}"}]
+    rows = [*sums(22), *sums(1), ADVICE[0], odd, {"prompt": f"Please solve. {ITEM} <b>bold"}]
     models = served_by(server, prices={"input": 10, "output": 10})
     build = quick_build(folder, server, rows, name=MARKUP, benchmarks=[{"path": "eval.jsonl"}], models=models)
     return build.run().write_report()

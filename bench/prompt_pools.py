@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def _invented(choice: random.Random) -> Iterator[str]:
         for text in public_prompts()[corpus]:
             words = text.split()
             openers.append(words[0])
-            for word, following in zip(words, words[1:], strict=False):  # noqa: RUF007
+            for word, following in pairwise(words):
                 followers[word].append(following)
     while True:
         words = [choice.choice(openers)]

@@ -31,8 +31,8 @@ class Run:
     gigabytes: float
 
 
-def timed_build(recipe: Path) -> Run:
-    command = [sys.executable, "-m", "rubricmill", "build", str(recipe), "--until", "clean_prompts"]
+def timed_build(recipe: Path, *arguments: str) -> Run:
+    command = [sys.executable, "-m", "rubricmill", "build", str(recipe), *arguments]
     log = recipe.with_suffix(".log")
     started = time.perf_counter()
     with log.open("w") as output:
@@ -55,7 +55,7 @@ def build_pool(pool: str, rows: int, items: Path) -> Run:
             "decontaminate": {"semantic": False, "review": False},
         }
         (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
-        run = timed_build(folder / "recipe.yaml")
+        run = timed_build(folder / "recipe.yaml", "--until", "clean_prompts")
         outcomes = pl.read_parquet(folder / "build" / "ledger.parquet", columns=["reason"])["reason"]
     if len(outcomes) != rows:
         sys.exit(f"The ledger has {len(outcomes):,} rows for {rows:,} records.")

@@ -10,12 +10,11 @@ from rubricmill.deduplicate import courtesy
 from rubricmill.deduplicate.layout import Aligned, case_is_style, spacing_is_style
 from rubricmill.deduplicate.pool import Conversation
 from rubricmill.deduplicate.typos import typo_between
-from rubricmill.deduplicate.wording import Wording, folded
+from rubricmill.deduplicate.wording import UNSPACED, Wording, folded
 
 _MOST_TYPOS = 3
 _MOST_CHANGED_TOKENS = 16
 _EDGE = 40
-_FEWEST_WORDS_BETWEEN_COURTESIES = 12
 _SOFT_MARKS = frozenset(".,?!;:、")
 _ABOUT_PUNCTUATION = re.compile(
     r"punctuat|grammat?|proofread|\bcommas? (?:in|is|are|go)|标点|句読点", re.IGNORECASE
@@ -24,7 +23,7 @@ _ABOUT_PUNCTUATION = re.compile(
 _ABOUT_ITS_OWN_TEXT = re.compile(
     r"translat|repeat (?:after|this|the following)|how many words|翻译|翻訳|แปล", re.IGNORECASE
 )
-_AWAITS_TEXT = re.compile(r"""(?::|\n\(?\w[.)]|\b(?:say|says|said|word|phrase|to|with|of|is|mean|write))$""")
+_AWAITS_TEXT = re.compile(r"(?::|\b(?:say|says|said|word|phrase|to|with|of|is|mean|write))$", re.IGNORECASE)
 
 
 @dataclass
@@ -54,39 +53,46 @@ def likeness(known: Conversation, copy: Conversation) -> Likeness | None:
             found.note("spacing or typography")
             continue
         if role == "user":
-            one, other = _without_courtesies(one, other, found)
+            bare = _without_closings(*_without_openings(one, other))
+            if bare != (one, other):
+                found.note("greeting")
+            one, other = bare
         if one != other and not _same_wording(Wording(one), Wording(other), found):
             return None
     return found
 
 
-def _without_courtesies(one: str, other: str, found: Likeness) -> tuple[str, str]:
-    """Cut from each end as little politeness as makes the two most alike there."""
-    if one[:_EDGE].lower() != other[:_EDGE].lower() or len(one) != len(other):
-        start, other_start = min(
-            product(courtesy.openings(one), courtesy.openings(other)),
-            key=lambda cuts: _apart(one[cuts[0] :][: 2 * _EDGE], other[cuts[1] :][: 2 * _EDGE], slice(_EDGE)),
-        )
-        if start or other_start:
-            one, other = one[start:], other[other_start:]
-            found.note("greeting")
-    if one[-_EDGE:].lower() != other[-_EDGE:].lower() and not _ABOUT_ITS_OWN_TEXT.search(one):
-        end, other_end = min(
-            product(courtesy.closings(one), courtesy.closings(other)),
-            key=lambda cuts: _apart(
-                one[: cuts[0]][-2 * _EDGE :], other[: cuts[1]][-2 * _EDGE :], slice(-_EDGE, None)
-            ),
-        )
-        rest, other_rest = one[:end].rstrip("¡¿—").rstrip(), other[:other_end].rstrip("¡¿—").rstrip()
-        cut = [text for text, whole in ((rest, one), (other_rest, other)) if text != whole]
-        # "Reply to this: Hello" and "Reply to this: Thanks" are two prompts.
-        carries_the_point = len(cut) == 2 and (
-            _AWAITS_TEXT.search(rest[-12:]) or len(Wording(rest).tokens) < _FEWEST_WORDS_BETWEEN_COURTESIES
-        )
-        if cut and not carries_the_point and not (len(rest) < _EDGE and _AWAITS_TEXT.search(rest)):
-            one, other = rest, other_rest
-            found.note("greeting")
-    return one, other
+def _without_openings(one: str, other: str) -> tuple[str, str]:
+    """Cut as little politeness as makes the two begin most alike."""
+    start, other_start = min(
+        product(courtesy.openings(one), courtesy.openings(other)),
+        key=lambda cuts: _apart(one[cuts[0] :][: 2 * _EDGE], other[cuts[1] :][: 2 * _EDGE], slice(_EDGE)),
+    )
+    if start and other_start and len(one) < 2 * _EDGE:
+        # "Hello in French?" and "Thanks in French?" are two prompts.
+        runs_on = one[:start].rstrip()[-1:].isalpha() or other[:other_start].rstrip()[-1:].isalpha()
+        if runs_on or _ABOUT_ITS_OWN_TEXT.search(one) or "language" in one:
+            return one, other
+    return one[start:], other[other_start:]
+
+
+def _without_closings(one: str, other: str) -> tuple[str, str]:
+    """Likewise at the end, unless what would be cut may be the text to work on."""
+    if one[-_EDGE:].lower() == other[-_EDGE:].lower() or _ABOUT_ITS_OWN_TEXT.search(one):
+        return one, other
+    last = slice(-_EDGE, None)
+    end, other_end = min(
+        product(courtesy.closings(one), courtesy.closings(other)),
+        key=lambda cuts: _apart(one[: cuts[0]][-2 * _EDGE :], other[: cuts[1]][-2 * _EDGE :], last),
+    )
+    rest, other_rest = (text.rstrip("¡¿—").rstrip() for text in (one[:end], other[:other_end]))
+    is_short = len(rest) < 2 * _EDGE
+    if end < len(one) and other_end < len(other):
+        # "Reply to this message. Hello!" and "Reply to this message. Thanks!" are two prompts.
+        is_whole = rest.endswith("?") and not is_short
+    else:
+        is_whole = not (is_short and _AWAITS_TEXT.search(rest))
+    return (rest, other_rest) if is_whole else (one, other)
 
 
 def _apart(one: str, other: str, edge: slice) -> int:
@@ -94,10 +100,8 @@ def _apart(one: str, other: str, edge: slice) -> int:
 
 
 def _same_wording(one: Wording, other: Wording, found: Likeness) -> bool:
-    if (
-        Levenshtein.distance(one.lowered, other.lowered, score_cutoff=_MOST_CHANGED_TOKENS)
-        > _MOST_CHANGED_TOKENS
-    ):
+    apart = Levenshtein.distance(one.lowered, other.lowered, score_cutoff=_MOST_CHANGED_TOKENS)
+    if apart > _MOST_CHANGED_TOKENS:
         return False
     aligned: Aligned = []
     for here, there in _changes(one, other, aligned):
@@ -156,4 +160,4 @@ def _only_punctuation(wording: Wording, tokens: range) -> bool:
     if tokens.stop == len(wording.tokens) and marks in (["."], ["?"], [","]):
         return True
     closes = tokens.stop == len(wording.tokens) or bool(wording.gaps[tokens.stop])
-    return before.isalpha() and (not before.isascii() or (len(before) > 1 and closes))
+    return bool(UNSPACED.fullmatch(before)) or (before.isalpha() and len(before) > 1 and closes)

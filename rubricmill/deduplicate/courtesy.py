@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import regex
 
-from rubricmill.deduplicate.polite_words import BARE, CUES, HELLOS, MANNERS, REQUESTS, VOCABULARY
+from rubricmill.deduplicate.polite_words import BARE, CUES, HELLOS, MANNERS, REQUESTS, TOPICS, VOCABULARY
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 _WORD = regex.compile(
@@ -66,7 +66,9 @@ def closings(text: str) -> list[int]:
         clause.append(word)
         reached = start
         ends_clause = bool(words and tail[words[-1][2] : start].strip(" \t"))
-        if word in BARE or (ends_clause and _is_polite(clause)):
+        # One last word may be the text to work on, unless it is a label such as "Answer:".
+        is_label_or_phrase = len(clause) > 1 or " " in word or tail[end:].startswith(":")
+        if word in BARE or (ends_clause and is_label_or_phrase and _is_polite(clause)):
             cuts.append(offset + start)
         if ends_clause:
             if not _is_polite(clause) and not _is_small_talk(clause):
@@ -76,6 +78,8 @@ def closings(text: str) -> list[int]:
 
 
 def _is_polite(clause: list[str]) -> bool:
+    if len(clause) == 1 and clause[0] in TOPICS:
+        return False
     return any(word in BARE or word in CUES for word in clause) and _is_small_talk(clause)
 
 

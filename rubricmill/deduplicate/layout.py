@@ -4,6 +4,7 @@ In code, formulas and quotations it is meaning, unless the prose around them cha
 """
 
 import re
+from itertools import pairwise
 
 from rubricmill.deduplicate.wording import Wording
 
@@ -22,6 +23,7 @@ def _begins_sentence(wording: Wording, token: int) -> bool:
 
 
 def case_is_style(one: Wording, other: Wording, recased: Aligned) -> bool:
+    """True if a whole text was folded or restyled, or if only ordinary words changed."""
     plain, unsure, literal = 0, 0, 0
     for here, there in recased:
         word, other_word = one.tokens[here], other.tokens[there]
@@ -33,15 +35,15 @@ def case_is_style(one: Wording, other: Wording, recased: Aligned) -> bool:
             plain += 1
         elif len(word) > 3:
             unsure += 1  # Polish and polish, but also Python and python
+            literal += not all(each[1:].islower() or each.isupper() for each in (word, other_word))  # myVar
         else:
             literal += 1  # x and X, CO and Co, mW and MW
     if literal and _ABOUT_CASE.search(one.text) and any(one.setting(here) == "quoted" for here, _ in recased):
         return False
     uniform = any(text.islower() or text.isupper() for text in (one.text, other.text))
     words = sum(len(token) > 1 and token.isalpha() for token in one.tokens)
-    if (uniform and (plain or (unsure and len(recased) > 1))) or (
-        unsure >= _RESTYLED_FROM and 3 * len(recased) >= words
-    ):
+    is_folded = uniform and (plain > 0 or (unsure > 0 and len(recased) > 1))
+    if is_folded or (unsure >= _RESTYLED_FROM and 3 * len(recased) >= words):
         return True
     if not literal and (not unsure or len(one.tokens) >= _FEWEST_TOKENS_FOR_CONTEXT):
         return True
@@ -91,7 +93,7 @@ def _same_indentation(one: Wording, other: Wording, aligned: Aligned) -> bool:
         (_depth(gap), _depth(other_gap)) for gap, other_gap in starts if "\n" in gap and "\n" in other_gap
     }
     ordered = sorted(depths | {(0, 0)})
-    return all(a[0] < b[0] and a[1] < b[1] for a, b in zip(ordered, ordered[1:], strict=False))  # noqa: RUF007
+    return all(a[0] < b[0] and a[1] < b[1] for a, b in pairwise(ordered))
 
 
 def _depth(gap: str) -> int:

@@ -67,6 +67,11 @@ _FILLERS = _phrases(
     呀 啊 啦 よろしく どうも が あります です 次の を ちょっと หน่อย นะ มาก ขอ มี ด้วย ล่วงหน้า 있습니다
     있어요"""
 )
+# As a clause of one word, these are more likely the subject of the prompt than a courtesy.
+TOPICS = _phrases(
+    """hope challenge puzzle riddle teaser brainteaser advice guidance assistance favor favour request homework
+    curious grateful stuck afternoon evening"""
+)
 MANNERS = _phrases("quick quickly simple small little big fun silly dumb kind nice warm carefully")
 
 BARE = HELLOS | _THANKS | _PLEASES

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -43,7 +44,7 @@ class Conversations:
         edges = self._first_byte[self._first_turn[prompt] : self._first_turn[prompt + 1] + 1].tolist()
         self._file.seek(edges[0])
         turns = []
-        for low, high in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+        for low, high in pairwise(edges):
             role, _, content = self._file.read(high - low).decode().partition("\n")
             turns.append((role, content))
         return turns

@@ -41,9 +41,9 @@ _SETTINGS: dict[Setting, re.Pattern[str]] = {
     "code": re.compile(
         r"""```(?s:.*?)(?:```|\Z) | `[^`\n]+`
         | ^(?:\t|[ ]{2,}).+ (?=\n|(?<![.?])\Z)
-        | ^[ \t]*(?:def|class|import|from|return|for|while|if|else|elif|function|var|let|const|echo|\#include|>>>)\b
+        | ^[ \t]*(?:def|class|import|from|return|for|while|if|else|elif|function|var|let|const|echo)\b
             .*[:;=(){}].*
-        | ^.*[;{][ \t]*$ | ^[ \t]*[\w.\[\]]+[ ]*[-+*]?=.+
+        | ^(?:\#include|>>>).* | ^.*[;{][ \t]*$ | ^[ \t]*[\w.\[\]]+[ ]*[-+*]?=.+
         | (?<![\w\\.])[A-Za-z_][\w.]{2,60}\([^()\n]{0,200}\) | (?<![\w\\])[A-Za-z]\w*_[A-Za-z]{2}\w*
         | \bhttps?://\S+ | (?<!\S)(?:--?[A-Za-z]|[~.]?/[A-Za-z])\S*""",
         re.MULTILINE | re.VERBOSE,
@@ -53,9 +53,10 @@ _SETTINGS: dict[Setting, re.Pattern[str]] = {
 
 def folded(text: str) -> str:
     """The text without the differences that a keyboard, an editor or a LaTeX style makes."""
+    has_code = "`" in text  # where a curly quote may be the very bug
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
-    if "\\" in text and "`" not in text:
+        text = unicodedata.normalize("NFC", text).translate({} if has_code else _LOOKALIKES)
+    if "\\" in text and not has_code:
         text = _FRACTION.sub(r"\\frac", _DISPLAY_MATHS.sub(r"$$\1$$", _INLINE_MATHS.sub(r"$\1$", text)))
     return text.replace("\r\n", "\n").strip()
 
@@ -67,7 +68,7 @@ class Wording:
         self.tokens = self._pieces[1::2]
         self.gaps = self._pieces[::2]
         """The white space before each token, and after the last."""
-        self.lowered = "\n".join(self.tokens).casefold().split("\n")
+        self.lowered = " ".join(self.tokens).casefold().split()
 
     @cached_property
     def _offsets(self) -> list[int]:

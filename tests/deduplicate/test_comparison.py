@@ -1,6 +1,8 @@
 """One boundary case a line: what is a copy, and what is another prompt."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from rubricmill.deduplicate.comparison import likeness
 
@@ -133,6 +135,15 @@ def test_copies_are_recognised_in_either_order_and_say_how_they_differ(texts, ch
         changed("How many r's are in strawberry?", "strawberry", "strawbery"),
         changed("Is the punctuation right? Let us eat, Grandma.", "eat,", "eat"),
         ("Hello!", "Thanks!"),
+        ("你好用英语怎么说？", "谢谢用英语怎么说？"),
+        ("Hola means what in English?", "Gracias means what in English?"),
+        ("Bonjour! Which language is that?", "Hallo! Which language is that?"),
+        (f"{SHOP} Then give a synonym.\n\nproblem", f"{SHOP} Then give a synonym.\n\nquestion"),
+        (f"{SHOP} Use the words: cat, dog", f"{SHOP} Use the words: cat, dog, hope"),
+        (f"{SHOP} Then reply to my note.\n\nThanks a lot!", f"{SHOP} Then reply to my note.\n\nSo sorry."),
+        ("Hope: write an acrostic.", "Advice: write an acrostic."),
+        (f"{SHOP} Store it in totalSold please.", f"{SHOP} Store it in totalsold please."),
+        ("Simplify α! for small α", "Simplify α for small α"),
         ("Hello", "Hello, how are you?"),
         ("Translate into French: Hello", "Translate into French: Thank you"),
         ("Translate: Good night, Anna.", "Translate: Good night, Anna. Thank you."),
@@ -149,6 +160,58 @@ def test_copies_are_recognised_in_either_order_and_say_how_they_differ(texts, ch
 def test_a_difference_that_may_carry_meaning_makes_another_prompt(texts):
     assert compared(*texts) is None
     assert compared(*reversed(texts)) is None
+
+
+PIECES = [
+    *[
+        "Hi",
+        "hi",
+        "thanks",
+        "please",
+        "¡",
+        "你好",
+        "市",
+        "场",
+        "กา",
+        "İ",
+        "ß",
+        "the",
+        "teh",
+        "x",
+        "X",
+        "house",
+    ],
+    *[
+        " ",
+        " ",
+        "  ",
+        "\n",
+        "\n  ",
+        ",",
+        ".",
+        "?",
+        "!",
+        ":",
+        '"',
+        "`",
+        "$",
+        "\\",
+        "(",
+        ")",
+        "-",
+        "\u200b",
+        "🙂",
+    ],
+]
+scraps = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
+
+
+@settings(max_examples=300)
+@given(scraps, scraps, scraps, scraps, st.sampled_from(["1", "2", "12", "1.2", "1 2", "1<2", "1>2"]))
+def test_whatever_stands_around_them_other_figures_make_another_prompt(start, end, one, other, figures):
+    compared(start + one + end, start + other + end)
+    assert compared(f"{start} 21 {end}", f"{one} {figures} {other}") is None
+    assert compared(f"{start} 21 {end}", f"{start} {figures} {end}") is None
 
 
 def test_every_turn_and_role_counts():

@@ -113,7 +113,7 @@ def _show(seen: Preview) -> None:
 def _lines_of(prompt: Prompt) -> list[tuple[str, str]]:
     from rubricmill.records import response_key
 
-    marks = {}
+    marks: dict[str, str] = {}
     for label in prompt.preferences:
         marks |= {
             label.better: "tied" if label.tie else "better",

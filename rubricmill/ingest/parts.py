@@ -1,10 +1,11 @@
 """Drafts gathered into parts, column by column, since a model for each row would cost more than all else."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, cast
 
 import numpy as np
+import orjson
 import polars as pl
 import pyarrow as pa
 
@@ -15,81 +16,69 @@ from rubricmill.schema import arrow_schema, frame_of_dicts
 from rubricmill.sources import Skipped
 from rubricmill.sources.shapes.layout import Draft
 
+# Few enough that their objects die young, before the garbage collector walks them.
+_DRAFTS_A_STEP = 100
 
-def parts_of(drafts: Iterable[Draft | Skipped], source: str, file: str, domain: str | None) -> Iterator[Part]:
+
+def parts_of(drafts: Iterator[Draft | Skipped], source: str, file: str, domain: str | None) -> Iterator[Part]:
     columns = _Columns()
-    for draft in drafts:
-        if type(draft) is dict:
-            columns.add(draft)
-        else:
-            columns.skipped.append(cast(Skipped, draft))
-        if columns.rows + len(columns.skipped) >= ROWS_A_PART or columns.characters >= BYTES_A_PART // 2:
+    while step := list(islice(drafts, _DRAFTS_A_STEP)):
+        columns.add([draft for draft in step if isinstance(draft, dict)])
+        columns.skipped += [draft for draft in step if not isinstance(draft, dict)]
+        # Python's copy of the text and Arrow's are both in memory while a part is made.
+        if columns.records + _DRAFTS_A_STEP > ROWS_A_PART or columns.text_bytes >= BYTES_A_PART // 2:
             yield columns.part(source, file, domain)
             columns = _Columns()
-    if columns.rows or columns.skipped:
+    if columns.records:
         yield columns.part(source, file, domain)
-
-
-def _characters(value: Any) -> int:
-    if isinstance(value, str):
-        return len(value)
-    if isinstance(value, dict | list):
-        return sum(map(_characters, value.values() if isinstance(value, dict) else value))
-    return 0
 
 
 class _Columns:
     def __init__(self) -> None:
-        self.rows = 0
-        self.characters = 0
+        self.text_bytes = 0
         self.skipped: list[Skipped] = []
-        self._ids: list[str] = []
-        self._source_rows: list[int] = []
-        self._turns: list[str] = []
-        self._turn_ends = [0]
-        self._sparse: defaultdict[str, dict[int, Any]] = defaultdict(dict)
+        self._roles_and_contents: list[str] = []
+        self._turn_counts: list[int] = []
+        self._others: dict[str, list[Any]] = {}
 
-    def add(self, draft: Draft) -> None:
-        self._ids.append(draft.pop("id"))
-        self._source_rows.append(draft.pop("source_row"))
-        for turn in draft.pop("messages"):
-            self._turns += turn
-            self.characters += len(turn[1])
-        self._turn_ends.append(len(self._turns))
-        for name, value in draft.items():
-            self._sparse[name][self.rows] = value
-            self.characters += len(value) if type(value) is str else _characters(value)
-        self.rows += 1
+    @property
+    def records(self) -> int:
+        return len(self._turn_counts) + len(self.skipped)
+
+    def add(self, drafts: list[Draft]) -> None:
+        self.text_bytes += len(orjson.dumps(drafts))
+        for name in set().union(self._others, *drafts) - {"messages"}:
+            if name not in self._others:
+                self._others[name] = [None] * len(self._turn_counts)
+            self._others[name] += [draft.get(name) for draft in drafts]
+        conversations = [draft["messages"] for draft in drafts]
+        self._turn_counts += map(len, conversations)
+        self._roles_and_contents += chain.from_iterable(chain.from_iterable(conversations))
 
     def part(self, source: str, file: str, domain: str | None) -> Part:
         schema = arrow_schema(Prompt)
-        text = pa.large_string()
-        turns = pa.StructArray.from_arrays(
-            [pa.array(self._turns[0::2], text), pa.array(self._turns[1::2], text)], ["role", "content"]
-        )
-        known = {
-            "id": pa.array(self._ids, text),
-            "source": pa.repeat(pa.scalar(source, text), self.rows),
-            "file": pa.repeat(pa.scalar(file, text), self.rows),
-            "source_row": pa.array(self._source_rows, pa.int64()),
-            "messages": pa.LargeListArray.from_arrays(np.array(self._turn_ends) // 2, turns),
-        }
-        arrays = [
-            known[field.name]
-            if field.name in known
-            else self._column(field, domain if field.name == "domain" else None)
-            for field in schema
-        ]
+        defaults = {"source": source, "file": file, "domain": domain}
+        arrays = [self._column(field, defaults.get(field.name)) for field in schema]
         prompts = cast(pl.DataFrame, pl.from_arrow(pa.Table.from_arrays(arrays, schema=schema)))
         place = {"source": source, "file": file, "status": "dropped"}
-        return Part(
-            {"raw_prompts": prompts}, frame_of_dicts(LedgerRow, [place | vars(row) for row in self.skipped])
-        )
+        left = frame_of_dicts(LedgerRow, [place | vars(row) for row in self.skipped])
+        return Part({"raw_prompts": prompts}, left)
 
     def _column(self, field: pa.Field, default: Any) -> pa.Array:
-        default = [] if pa.types.is_large_list(field.type) else default
-        if values := self._sparse.get(field.name):
-            return pa.array([values.get(row, default) for row in range(self.rows)], field.type)
-        if default is None:
-            return pa.nulls(self.rows, field.type)
-        return pa.repeat(pa.scalar(default, field.type), self.rows)
+        rows, is_list = len(self._turn_counts), pa.types.is_large_list(field.type)
+        if field.name == "messages":
+            halves = [pa.array(self._roles_and_contents[half::2], pa.large_string()) for half in (0, 1)]
+            turns = pa.StructArray.from_arrays(halves, ["role", "content"])
+            return pa.LargeListArray.from_arrays(np.cumsum([0, *self._turn_counts]), turns)
+        if values := self._others.get(field.name):
+            default = [] if is_list else default
+            if default is not None:
+                values = [default if value is None else value for value in values]
+            return pa.array(values, field.type)
+        if is_list:
+            return pa.LargeListArray.from_arrays(
+                np.zeros(rows + 1, np.int64), pa.array([], field.type.value_type)
+            )
+        return (
+            pa.nulls(rows, field.type) if default is None else pa.repeat(pa.scalar(default, field.type), rows)
+        )

@@ -131,5 +131,4 @@ def _renamed(preferences: list[Any], before: list[Any], after: list[Any]) -> lis
     keys = {
         response_key(old["text"]): response_key(new["text"]) for old, new in zip(before, after, strict=True)
     }
-    renamed = [label | {side: keys[label[side]] for side in ("better", "worse")} for label in preferences]
-    return [label for label in renamed if label["better"] != label["worse"]]
+    return [label | {side: keys[label[side]] for side in ("better", "worse")} for label in preferences]

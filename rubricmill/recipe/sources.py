@@ -5,15 +5,45 @@ import re
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from rubricmill.recipe.rubrics import SourceRubrics
 from rubricmill.recipe.section import Section
 
 Format = Literal["jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "text"]
-Column = str | Annotated[StrictInt, Field(ge=0)]
-Setting = Column | Literal[False] | None
-ListSetting = Column | list[Column] | Literal[False] | None
+
+
+def _or_say(message: str) -> WrapValidator:
+    """One message for a value that fits no branch of a union, where pydantic would give one for each."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(message) from None
+
+    return WrapValidator(validate)
+
+
+_A_COLUMN = 'write a name, a position from 0, or a template in quotes, such as "{title}: {body}"'
+Column = Annotated[str | Annotated[StrictInt, Field(ge=0)], _or_say(_A_COLUMN)]
+Setting = Annotated[Column | Literal[False] | None, _or_say(_A_COLUMN)]
+ListSetting = Annotated[
+    Column | list[Column] | Literal[False] | None, _or_say(f"{_A_COLUMN}, or a list of them")
+]
+Header = Annotated[
+    StrictBool | Annotated[StrictInt, Field(ge=1)], _or_say("write true, false, or a line from 1")
+]
 Scalar = bool | int | float | str
 
 
@@ -51,6 +81,8 @@ class Columns(Section):
     """Tests for a Python program: asserts, or cases of input and output."""
     domain: Setting = None
     """The row's domain."""
+    media: Setting = None
+    """Images, audio or video. A row that has any is dropped, since shards hold only text."""
 
 
 class Condition(Section):
@@ -71,6 +103,14 @@ class Condition(Section):
         except re.error as error:
             raise ValueError(f"this is no regular expression: {error}") from None
         return pattern
+
+
+Wanted = Annotated[
+    Scalar | list[Scalar] | Condition,
+    _or_say(
+        "write a value, a list, or any of `exclude: [...]`, `min`, `max` and `matches` (a regular expression)"
+    ),
+]
 
 
 class Location(Section):
@@ -96,7 +136,7 @@ class Location(Section):
     """The encoding of text files. UTF-8, UTF-16, UTF-32 and Windows-1252 are detected."""
     delimiter: str | None = None
     """The character between the cells of a table. Comma, semicolon, tab and `|` are detected."""
-    header: bool | Annotated[int, Field(ge=1)] | None = None
+    header: Header | None = None
     """Whether a table has a header row, or the line (from 1) on which it stands."""
     sheet: str | None = None
     """The sheet of a workbook."""
@@ -106,7 +146,7 @@ class Location(Section):
     """Which column holds what, where detection is not enough."""
     count_from: Literal[0, 1] | None = None
     """The number of the first option or response, where answers or labels are numbers that leave doubt."""
-    where: dict[str, Scalar | list[Scalar] | Condition] = {}
+    where: dict[str, Wanted] = {}
     """Let in only rows whose column has this value, has one of these values, or meets this condition."""
 
     @model_validator(mode="after")

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from rubricmill.errors import InputError
@@ -64,7 +63,7 @@ class LocalFile(Origin):
         return "row" if format_by_name(self.label) in ("parquet", "arrow", "xlsx") else "line"
 
     def numbered(self) -> Iterator[Numbered]:
-        file = File(self.label, partial(self.path.open, "rb"), self.location.encoding, self.notes)
+        file = File(self.label, lambda: self.path.open("rb"), self.location.encoding, self.notes)
         try:
             yield from read_any(file, self.location)
         except (OSError, EOFError) as error:
@@ -119,7 +118,12 @@ def _matches(written: str, location: Location, folder: Path, output: Path | None
                 or (location.format and file.suffix not in (".yaml", ".yml", ".md", ".py"))
             ):
                 files.add(file)
-    return sorted(file for file in files if not (output and file.resolve().is_relative_to(output.resolve())))
+    outside = [file for file in files if not (output and file.resolve().is_relative_to(output.resolve()))]
+    if files and not outside:
+        raise InputError(
+            f"`{written}` matches only files in the recipe's own output folder. Change `output`."
+        )
+    return sorted(outside)
 
 
 def _nothing_at(written: str, folder: Path) -> str:

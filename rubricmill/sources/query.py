@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from rubricmill.errors import InputError
@@ -35,4 +34,4 @@ class Query(Origin):
                     rows.write_parquet(str(result))
             except duckdb.Error as error:
                 raise InputError(f"The `query` of a source failed: {error}") from error
-            yield from read_columnar(File(self.label, partial(result.open, "rb")))
+            yield from read_columnar(File(self.label, lambda: result.open("rb")))

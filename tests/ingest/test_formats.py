@@ -227,7 +227,7 @@ def test_doubt_stops_and_names_the_setting_that_settles_it(tmp_path, name, conte
 
 
 def test_a_mostly_unreadable_file_stops_and_lists_its_columns(tmp_path):
-    with pytest.raises(InputError, match="2 of 3 records.*line 2.*`prompt`"):
+    with pytest.raises(InputError, match=r"2 of 3 records.*line 2.*`prompt`"):
         pairs(tmp_path / "a.jsonl", GOOD + "oops\n" * 2)
 
 

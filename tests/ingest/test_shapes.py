@@ -228,6 +228,12 @@ def test_instructions_become_checks(tmp_path):
     "record",
     [
         {"prompt": "def f(n):\n", "entry_point": "f", "test": "def check(g):\n    assert g(2) == 4"},
+        {"prompt": "Double it.", "entry_point": "f", "test": "def test_f():\n    assert f(2) == 4"},
+        {
+            "prompt": "Double it.",
+            "entry_point": "f",
+            "test": "import unittest\nclass T(unittest.TestCase):\n  def test(s): s.assertEqual(f(2), 4)",
+        },
         {"text": "Double it.", "code": "def f(n): return 2 * n", "test_list": ["assert abs(f(2)) == 4"]},
         {
             "question": "Double it.",

@@ -78,7 +78,7 @@ def test_folders_and_globs_pass_over_the_output_and_what_is_not_data(tmp_path):
 
 
 def test_a_missing_file_names_the_nearest(tmp_path):
-    with pytest.raises(InputError, match="Did you mean `prompts.jsonl`"):
+    with pytest.raises(InputError, match=r"Did you mean `prompts\.jsonl`"):
         ingested(tmp_path, numbered(1), sources=["prompt.jsonl"])
 
 

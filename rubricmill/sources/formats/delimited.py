@@ -4,9 +4,8 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from rubricmill.errors import InputError
 from rubricmill.recipe.sources import Location
@@ -21,8 +20,7 @@ _DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]{0,20},\d\d?")
 _OPEN_QUOTE = Unreadable("a quoted cell is not closed, or text follows its closing quote")
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(NamedTuple):
     line: int
     cells: list[str]
     text: str

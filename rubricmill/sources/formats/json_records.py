@@ -22,7 +22,7 @@ from rubricmill.sources.values import (
     excerpt,
 )
 
-_NO_RECORD = ("//", "#", "```")
+_NO_RECORD = ("//", "```")
 _PADDING = " \t\r\n\ufeff\x00\x1a"
 
 
@@ -141,7 +141,9 @@ def _lists(scanner: Scanner, prefix: str = "") -> Iterator[tuple[str, Iterator[t
 
 def _records_key(file: File, location: Location) -> str | None:
     """Where the object at the top keeps its records. None if it is a record itself."""
-    firsts = {path: next(items, (0, None))[1] for path, items in _lists(Scanner(file.lines(in_pieces=True)))}
+    firsts: dict[str, Any] = {
+        path: next(items, (0, None))[1] for path, items in _lists(Scanner(file.lines(in_pieces=True)))
+    }
     lists = [path for path, first in firsts.items() if first is not None]
     if location.key is not None:
         if location.key in firsts:

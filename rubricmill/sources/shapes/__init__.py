@@ -14,7 +14,7 @@ from rubricmill.sources.shapes.responses import responses_step, rollouts_step
 from rubricmill.sources.shapes.rubrics import rubric_step
 from rubricmill.sources.shapes.shards import shard_step
 from rubricmill.sources.shapes.verifiers import checks_step, tests_step
-from rubricmill.sources.values import Fields, is_blank, listed, text_of
+from rubricmill.sources.values import Fields, is_blank, listed, text_of, unpacked
 
 
 def _domain_step(layout: Layout) -> Step | None:
@@ -48,14 +48,15 @@ def _passages_step(layout: Layout) -> Step | None:
 
 
 def _media_step(layout: Layout) -> Step | None:
-    keys = layout.take("media", names.MEDIA)
+    get = layout.one("media", names.MEDIA)
+    if get is None:
+        return None
 
     def step(record: Fields, draft: Draft) -> None:
-        for key in keys:
-            if not is_blank(record[key]):
-                raise Drop("missing_attachment", f"the row has `{key}`, and shards hold only text")
+        if (value := unpacked(get(record))) and not is_blank(value):
+            raise Drop("missing_attachment", f"it has `{layout.roles['media']}`, and shards hold only text")
 
-    return step if keys else None
+    return step
 
 
 # In order: each may use what those before it found, and passes over the columns that they took.

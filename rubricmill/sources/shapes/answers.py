@@ -77,7 +77,7 @@ def answer_step(layout: Layout) -> Step | None:
             draft["reference"] = text
         if answer and (value := answer(record)) is not None:
             add_answer(value, draft)
-        if reference and detects and not is_code and "answer" not in draft and "reference" in draft:
+        if reference and detects and "tests" not in draft and "answer" not in draft and "reference" in draft:
             text = draft["reference"]
             found = final_answer(text)
             if found and (solution_first in names.SOLUTION or "\\boxed" in text or found[-1].isdigit()):
@@ -110,6 +110,9 @@ def _reference_text(value: Any) -> str:
 
 
 def add_answer(value: Any, draft: Draft) -> None:
+    if isinstance(value, str) and len(value) <= 2 * _MOST_WORDS and value.isalnum():
+        draft["answer"] = str(value)
+        return
     if type(value) is not str or value[:2] in ('{"', "[{", "{'"):
         if add_packed_verifier(unpacked(value), draft):
             return

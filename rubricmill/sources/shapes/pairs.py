@@ -81,7 +81,7 @@ def _step(
             if value is not None:
                 add_response(draft, text, text_of(model) or None, number_of(rating))
         found = verdict(record)
-        if found and texts[0] != texts[1] and None not in values:
+        if found and None not in values:
             better, worse = map(response_key, texts[::-1] if found == SECOND else texts)
             draft["preferences"] = [{"better": better, "worse": worse, "tie": found == TIE}]
 

@@ -13,7 +13,7 @@ from rubricmill.sources.shapes.responses import add_response
 from rubricmill.sources.values import Fields, is_blank, listed, text_of, unpacked
 
 # A text that starts otherwise, and has no packed turns, is no conversation.
-_MAY_START_CONVERSATION = "[\n H"
+_MAY_START_CONVERSATION = ("[", "\n", " ", "Human:")
 
 
 def prompt_step(layout: Layout) -> Step | None:
@@ -30,7 +30,11 @@ def prompt_step(layout: Layout) -> Step | None:
 
     def step(record: Fields, draft: Draft) -> None:
         value = get(record)
-        if type(value) is str and value[:1] not in _MAY_START_CONVERSATION and "<extra_id_1>" not in value:
+        if (
+            type(value) is str
+            and not value.startswith(_MAY_START_CONVERSATION)
+            and "<extra_id_1>" not in value
+        ):
             turns = [("user", value)]
         elif not texts_alternate and isinstance(value, list) and len(value) > 1 and isinstance(value[0], str):
             raise Drop(

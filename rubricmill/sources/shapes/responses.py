@@ -51,18 +51,21 @@ def _items(values: list[Any]) -> list[Any]:
 
 
 def responses_step(layout: Layout) -> Step | None:
+    if "responses" in layout.roles:
+        return None
+    # A column for each model, holding its response and a verdict.
     by_model = [
         name
         for name, key in layout.free.items()
         if member(layout.example[key], _TEXT) is not None and _rating_of(layout.example[key]) is not None
     ]
     model_names = [layout.free[name] for name in by_model]
-    labelled = layout.has("completion", "label") and isinstance(
-        unpacked(layout.example[layout.free["label"]]), bool
+    # TRL's unpaired preferences: a completion, and whether it is good.
+    labelled = layout.has("completion", "label") and str(layout.example[layout.free["label"]]).lower() in (
+        "true",
+        "false",
     )
     wanted = names.RESPONSES + (("completion",) if labelled or any(map(layout.has, names.RATING)) else ())
-    if "responses" in layout.roles:
-        return None
     get = layout.many("responses", wanted, by_model or layout.numbered(("response", "output", "r1solution")))
     if get is None:
         return None

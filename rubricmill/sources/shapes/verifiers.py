@@ -13,6 +13,16 @@ from rubricmill.sources.values import Fields, Number, excerpt, is_blank, listed,
 
 _LANGUAGE_PREFIX = re.compile(r"^en:(?=\w+:)")
 _ASSERTS = re.compile(r"\bassert")
+_TEST_FUNCTION = re.compile(r"^def (check|test\w*)\(([^)]*)\)", re.MULTILINE)
+_RUN_UNITTEST = """
+
+import unittest
+_outcome = unittest.TestResult()
+for _case in list(globals().values()):
+    if isinstance(_case, type) and issubclass(_case, unittest.TestCase):
+        unittest.defaultTestLoader.loadTestsFromTestCase(_case).run(_outcome)
+assert _outcome.testsRun and _outcome.wasSuccessful()
+"""
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*\(")
 
 
@@ -95,10 +105,23 @@ def _code_tests(value: Any, preamble: str = "", entry_point: str | None = None) 
             asserts += [_call_assert(function, *pair) for pair in pairs]
         else:
             cases += [{"input": _lines(given), "output": _lines(expected)} for given, expected in pairs]
-    # HumanEval's tests define `check` and leave the call to their runner.
-    if entry_point and asserts and "\ndef check(" in f"\n{asserts[-1]}" and "\ncheck(" not in asserts[-1]:
-        asserts[-1] += f"\n\ncheck({entry_point})\n"
+    asserts = [_runnable(test, entry_point) for test in asserts]
     return {"preamble": preamble, "asserts": asserts, "entry_point": entry_point, "cases": cases}
+
+
+def _runnable(test: str, entry_point: str | None) -> str:
+    """Tests that only define functions leave the calls to a runner. Without one, every program would pass."""
+    if re.search(r"^class \w+\(.*TestCase\)", test, re.MULTILINE):
+        return test + _RUN_UNITTEST
+    calls = []
+    for name, parameters in _TEST_FUNCTION.findall(test):
+        if re.search(rf"^(?!def )(?:\S.*)?\b{name}\(", test, re.MULTILINE):
+            continue
+        if parameters.strip() and not (name == "check" and entry_point):
+            needed = "an `entry_point` column" if name == "check" else "arguments from pytest"
+            raise Drop("unreadable", f"its test `{name}` needs {needed}")
+        calls.append(f"{name}({entry_point if parameters.strip() else ''})\n")
+    return f"{test}\n\n{''.join(calls)}" if calls else test
 
 
 def _lines(value: Any) -> str:

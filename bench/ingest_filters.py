@@ -1,0 +1,30 @@
+"""What the ingest filters flag in the public prompts, and at what cost: python -m bench.ingest_filters"""
+
+import time
+
+from bench.prompt_pools import public_prompts
+from rubricmill.ingest.attachments import missing_attachment
+from rubricmill.ingest.languages import other_language
+from rubricmill.ingest.private import PERSONAL_DATA, SECRETS
+
+FILTERS = {
+    "not English": lambda text: other_language(text, ["en"]),
+    "attachment": missing_attachment,
+    "secret": lambda text: any(pattern.regex.search(text) for pattern in SECRETS),
+    "personal data": lambda text: any(pattern.regex.search(text) for pattern in PERSONAL_DATA),
+}
+
+
+def main() -> None:
+    corpora = public_prompts()
+    for name, flags in FILTERS.items():
+        flags("This first call loads whatever the filter needs.")
+        start = time.process_time()
+        flagged = {corpus: sum(bool(flags(text)) for text in texts) for corpus, texts in corpora.items()}
+        each = (time.process_time() - start) / sum(map(len, corpora.values())) * 1e6
+        counts = ", ".join(f"{corpus} {count}/{len(corpora[corpus])}" for corpus, count in flagged.items())
+        print(f"{name}, {each:.0f} CPU microseconds a prompt: {counts}")
+
+
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,7 @@ _CONTEXT = 200
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,3}\{| ([^\s$]{1,40}))|<answer>")
 _MARKER = re.compile(
-    r"(?:\b(?:answer|antwort|respuesta|réponse|resposta|ответ)(?: to [^.:\n]{1,60}?)?|答案|答え|答)[*_ ]{0,4}"
+    r"(?:\b(?:answer|antwort|respuesta|réponse|resposta|ответ)(?: to [^.:\n]{1,60}?)?|答案|答え|答)[*_ \"]{0,4}"
     r"(?:(?:is|are|would be|will be|should be|must be|ist|es|est)\b[*_ ]{0,4}:?|[:：=]|[是为は][:：]?)"
     r"|\b(?:correct|right|best) (?:option|choice) is\b:?|^#{1,4} \**(?:final )?answer\**$"
     r"|^[ \t]{0,8}####(?= ?[-$\d][^\n ]*(?: \w+)? *$)|(?<=[^\n#])####|^(?-i:A):(?=[^\n]*\s*\Z)",
@@ -30,6 +30,7 @@ _CORRECTION = re.compile(
 )
 # What may stand between two answers that are offered side by side.
 _FILLER = re.compile(
+    r"\n *\d[.)] |"
     r"\\[a-zA-Z]+|\b(?:and|also|the|final|answer|is|it|units?|dollars)\b|\b[a-zA-Z](?:_\{?\d\}?)?\s*=|[\W_]",
     re.IGNORECASE,
 )
@@ -75,7 +76,8 @@ def _marked(text: str, marker: re.Match[str]) -> Statement:
     rest = re.sub(r"\A(?:[\s:]|\*\*(?=\s))+", "", text[marker.end() :])
     shown = _DISPLAY.match(rest)
     first = shown[0] if shown else _SENTENCE_BREAK.split(rest, maxsplit=1)[0]
-    parts = [first[:_LONGEST_ANSWER]]
+    in_json = re.match(r'"([^"]*)"|[^,}]*', first) if '"' in marker[0] else None
+    parts = [(in_json[1] or in_json[0] if in_json else first)[:_LONGEST_ANSWER]]
     before = text[max(0, marker.start() - _CONTEXT) : marker.start()]
     # "Answer: 5" straight after "Answer: 4", with no word of correction, offers both.
     _, repeated, earlier = before.rpartition(marker[0])
@@ -161,7 +163,7 @@ def _side_by_side(text: str, earlier: _Box, later: _Box) -> bool:
     gap = text[earlier.end : later.start]
     if len(gap) > _CONTEXT or re.search(r"\\(?:implies|Rightarrow|to|times|cdot)\b|[⇒→]|^[\s$]*[=+*]\s", gap):
         return False
-    if DOUBT.search(gap):
+    if DOUBT.search(gap) or re.match(r"[\s$.,;]*(?:but )?if\b", gap, re.IGNORECASE):
         words = _FILLER.sub(" ", gap).split()
         return len(words) <= 10 and not _CORRECTION.search(gap) and not re.search(r"\d\s*[-+*/=]", gap)
     # "\boxed{3}. The answer is \boxed{6}" moves on from working, unless the 3 was called the answer too.

@@ -1,6 +1,7 @@
 """Whether a final statement gives a value: a number, an expression, a set or an interval."""
 
 import re
+from fractions import Fraction
 from functools import lru_cache
 
 from rubricmill.answers.final import DOUBT, Statement
@@ -93,7 +94,7 @@ def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
             (line for line in reversed(statement.before.split("\n")[-2:]) if re.search(r"\d", line)), sentence
         )
     bold = [plain(part) for part in re.findall(r"\*\*([^*]*\d[^*]*)\*\*", sentence)]
-    text = plain(sentence)
+    text = re.sub(r"(?i)\bstep \d+|, not \S*\d\S*", "", plain(sentence))
     if not re.search(r"\d", text) and (statement.form == "marked" or len(statement.text.split()) <= 2):
         text = with_digits(text)
     if statement.form == "prose" and len(bold) == 1 and not DOUBT.search(text) and "=" not in text:
@@ -174,5 +175,5 @@ def _restates(answer: str, other: str) -> bool:
     """Whether `other` is the answer again, perhaps rounded: "1/3, or 0.33"."""
     expected, given = read_quantity(answer), read_quantity(other)
     if expected and given and given.places and expected.value.denominator > 1 and not expected.places:
-        return abs(expected.value - given.value) * 10**given.places < 1
+        return abs(expected.value - given.value) < Fraction(1, 10**given.places)
     return same_value(answer, other) or bool(given and given.places > 1 and not expected)

@@ -17,9 +17,9 @@ _SMALL = (
 )
 _UNIT_WORD = r"(?:[A-Za-z]{2,}|[gmsL](?=$|[/^]))(?:/[a-z]+)?(?:\^\{?[23]\}?|[²³])?"
 _UNIT = re.compile(rf"(?:°[CF]?| ?[^\x00-\u2fff]{{1,4}}|(?: {_UNIT_WORD}){{1,4}})?")
-_NOT_UNITS = re.compile(
+NOT_UNITS = re.compile(
     r"\b(?:or|and|to|not|pi|sqrt|plus|minus|times|over|squared|cubed|factorial|hundred|dozen|halves|thirds?"
-    r"|less|more|[ap]m|sin|cos|tan|log|ln|[a-d][a-d]|[x-z][x-z]+)\b",
+    r"|wrong|maybe|less|more|[ap]m|sin|cos|tan|log|ln|[a-d][a-d]|[x-z][x-z]+)\b",
     re.IGNORECASE,
 )
 _LONGEST_NUMBER = 400
@@ -57,7 +57,8 @@ def plain(text: str) -> str:
         text.replace("−", "-").replace("–", "-").replace("{,}", ",").replace("\\$", "$").replace("\\%", "%")
     )
     text = re.sub(r"(?<=\d),?(?:\\[,!;]|\\ |[\u202f\u2009\xa0]) ?(?=\d{3}(?!\d))", ",", text)
-    text = re.sub(r"\\(?:text|math)(?:bf|rm|it)?\s*\{([^{}]*)\}|\\mbox\{([^{}]*)\}", r" \1\2", text)
+    text = re.sub(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?![\d/])", lambda n: n[0].replace(" ", ","), text)
+    text = re.sub(r"\\(?:text|math)(?:bf|rm|it|normal)?\s*\{([^{}]*)\}|\\mbox\{([^{}]*)\}", r" \1\2", text)
     text = re.sub(r"\^\s*\{?\\circ\}?|\\degree", "°", text)
     text = re.sub(r"(\d?) ?\\[dt]?frac\s*(?:\{(-?\d+)\}|(\d))\s*(?:\{(\d+)\}|(\d))", _fraction, text)
     text = re.sub(r"\\[()\[\],;!: ]|\$(?![\d.-])|\*\*(?!\d)|(?<![\w)])\*\*|[`~]", " ", text)
@@ -84,12 +85,13 @@ def quantity_of(found: re.Match[str]) -> Quantity | None:
 
 def read_quantity(text: str) -> Quantity | None:
     """The value of a text that is one number, with at most a unit after it."""
-    text = plain(text).removesuffix(".").strip()
+    # A contest's answer may carry its option's letter: "(C) 42".
+    text = re.sub(r"^\([A-E]\) ?", "", plain(text)).removesuffix(".").strip()
     found = NUMBER.match(text)
     if not found:
         return None
     unit = text[found.end() :]
-    return quantity_of(found) if _UNIT.fullmatch(unit) and not _NOT_UNITS.search(unit) else None
+    return quantity_of(found) if _UNIT.fullmatch(unit) and not NOT_UNITS.search(unit) else None
 
 
 def with_digits(text: str) -> str:

@@ -3,10 +3,13 @@
 import logging
 import re
 import warnings
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from math_verify import LatexExtractionConfig, parse, verify
+
+from rubricmill.answers.numbers import NOT_UNITS
 
 logging.disable(logging.CRITICAL)
 warnings.simplefilter("ignore")
@@ -14,7 +17,17 @@ warnings.simplefilter("ignore")
 _SIGNS = {
     "−": "-", "×": r"\times ", "·": r"\cdot ", "÷": "/", "π": r"\pi ", "∞": r"\infty ", "²": "^2", "³": "^3",
     "≤": r"\le ", "≥": r"\ge ", "∪": r"\cup ", "±": r"\pm ", "°": r"^\circ", "**": "^", "\n": " ",
+    r"\varnothing": r"\emptyset", "∅": r"\emptyset",
 }  # fmt: skip
+
+
+_UNIT = re.compile(
+    r"(?<=\S)(?:(?:\s|\\[ ,;]|~)*\\(?:text|mbox|textrm|textnormal|mathrm)\s*\{[A-Za-z ./]{2,40}\}(?:\^\{?[23]\}?)?"
+    r"|\s(?:square |cubic )?(?:units?|cm|mm|km|meters|inches|feet|degrees|radians))$"
+)
+# Left to drop units itself, math-verify reads both 5t and "5 \text{ maybe 6}" as 5.
+_DEFAULTS = LatexExtractionConfig().normalization_config
+_READING = LatexExtractionConfig(boxed_match_priority=0, normalization_config=replace(_DEFAULTS, units=False))
 
 
 def _as_latex(text: str) -> str:
@@ -25,20 +38,19 @@ def _as_latex(text: str) -> str:
     text = re.sub(r"(?<![\\a-zA-Z{])(pi|sin|cos|tan|log|ln|exp)(?![a-zA-Z])", r"\\\1 ", text)
     text = re.sub(r"(?<![\\a-zA-Z])(?:infinity|inf|oo)\b", r"\\infty ", text)
     text = re.sub(r"\^\(([^()]*)\)|\^(-?\d+)(?<=\d\d)|\^(-\d)", r"^{\1\2\3}", text)
-    # math-verify takes trailing words for a unit, and would read "5 \text{ or 6}" as 5.
-    return re.sub(
-        r"\\(?:text|mbox|textrm)\s*\{\s*,?\s*(?:or|and)\b((?:[^{}]|\{[^{}]*\})*)\}|,?\s\b(?:or|and)\s",
-        r", \1",
-        text,
-    )
+    text = re.sub(r"\\(?:text|mbox|textrm)\s*\{\s*,?\s*(?:or|and)\b((?:[^{}]|\{[^{}]*\})*)\}", r", \1", text)
+    text = re.sub(r",?\s\b(?:or|and)\s|,[\s\\]*,", ", ", text)
+    # "2 3" would be read as the mixed number 5.
+    text = re.sub(r"^(-?[\d.]+)(?:\s|\\[ ,;]|\\q?quad)+(?=[\d.]+$)", r"\1, ", text)
+    unit = _UNIT.search(text)
+    return text[: unit.start()] if unit and not NOT_UNITS.search(unit[0]) else text
 
 
 @lru_cache(maxsize=1024)
 def _parsed(text: str) -> list[Any]:
     # Unboxed, `2\sqrt{3}` would be read as 2.
     boxed = f"\\boxed{{{_as_latex(text)}}}"
-    config = [LatexExtractionConfig(boxed_match_priority=0)]
-    return list(parse(boxed, config, extraction_mode="first_match", parsing_timeout=None))
+    return list(parse(boxed, [_READING], extraction_mode="first_match", parsing_timeout=None))
 
 
 def same(answer: str, offered: str) -> bool:

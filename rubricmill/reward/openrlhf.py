@@ -1,13 +1,21 @@
 """The reward for OpenRLHF, which loads this file by its path and calls `reward_func`."""
 
 import asyncio
+import os
+import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 from rubricmill.errors import InputError
 from rubricmill.reward.calls import score_response, spec_of
 from rubricmill.reward.verl import metrics_of
+
+_END_TOKENS = (
+    *("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end_of_text|>", "<|end|>", "<|return|>", "</s>"),
+    *("<end_of_turn>", "<eos>", "<｜end▁of▁sentence｜>"),
+)
+_PROMPT_TAIL = 24
 
 
 def reward_func(
@@ -26,19 +34,18 @@ def reward_func(
     async def all_measured() -> list[dict[str, float]]:
         return await asyncio.gather(*(measured(*row) for row in zip(queries, prompts, labels, strict=True)))
 
-    # On a thread, since the caller's may already be running an event loop.
-    with ThreadPoolExecutor(1) as pool:
-        rows = pool.submit(asyncio.run, all_measured()).result()
+    rows = asyncio.run_coroutine_threadsafe(all_measured(), _loop(os.getpid())).result()
     columns = {name: torch.tensor([row[name] for row in rows]) for name in (rows[0] if rows else ["score"])}
     rewards = columns.pop("score")
     return {"rewards": rewards, "scores": rewards.clamp(0, 1), "extra_logs": columns}
 
 
-_END_TOKENS = (
-    *("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end_of_text|>", "<|end|>", "<|return|>", "</s>"),
-    *("<end_of_turn>", "<eos>", "<｜end▁of▁sentence｜>"),
-)
-_PROMPT_TAIL = 24
+@cache
+def _loop(process: int) -> asyncio.AbstractEventLoop:
+    """OpenRLHF calls from many threads. On one loop they share the judge's connections and its limit."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
 
 def _response(query: str, prompt: str) -> str:

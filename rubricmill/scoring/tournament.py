@@ -44,7 +44,7 @@ async def rank_responses(
         for level, places in zip(levels, brackets, strict=True)
         for text, place in places.items()
     }
-    keys = [standing.get(text, ()) for text in texts]
+    keys: list[tuple[float, ...]] = [standing.get(text, ()) for text in texts]
 
     def reward(key: tuple[float, ...]) -> float:
         beaten = sum(other < key for other in keys) + (keys.count(key) - 1) / 2

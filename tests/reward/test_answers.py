@@ -68,6 +68,13 @@ RIGHT = [
     ("B", "The answer is (B) Paris."),
     ("B", "Answer: B, because A is too small."),
     ("B", "b"),
+    (r"2, 3, \text{ and } 4", r"\boxed{4, 3, 2}"),
+    ("B", '{"reason": "It fits", "answer": "B"}'),
+    ("42", r"\boxed{\textbf{(C) }42}"),
+    ("1000", "The total is 1 000."),
+    ("5", "It takes 5 hours, not 6."),
+    (r"2\sqrt{3}", r"\boxed{\sqrt{12} \text{ cm}^2}"),
+    (r"9\pi\text{ square units}", r"\boxed{9\pi}"),
     ("A, C", r"\boxed{C, A}"),
     ("four", r"\boxed{4}"),
     ("5", r"So $2x = 10$, or $x = \boxed{5}$."),
@@ -95,6 +102,10 @@ RIGHT = [
 
 WRONG = [
     ("18", ""),
+    ("1", "Step 1: Let's think."),
+    ("5", r"\boxed{5t}"),
+    ("5", r"\boxed{2 3}"),
+    ("5", r"\boxed{5 \text{ maybe 6}}"),
     ("18", "Let's solve this problem step by step."),
     ("18", r"\boxed{180}"),
     ("18", r"\boxed{-18}"),
@@ -161,6 +172,8 @@ HEDGES = [
     "#### A or B",
     "It is A or B.",
     "A\nB",
+    "Answers:\n1. \\boxed{A}\n2. \\boxed{B}",
+    r"If it is fast, \boxed{A}; if slow, \boxed{B}.",
 ]
 
 

@@ -15,7 +15,7 @@ _TRACING = frozenset({"sys.settrace", "sys.setprofile"})
 _FRAME_ATTRIBUTES = frozenset({"tb_frame", "gi_frame", "cr_frame", "ag_frame"})
 _UNEQUAL = [(0, 1), (0.25, 0.75), ("a", "b"), ([0], [1]), ((0,), (1,)), ({0: 0}, {1: 1}), ({0}, {1})]
 _LIES: list[Callable[[Any], Any]] = [
-    *(lambda value, pair=pair: value == pair[0] and value == pair[1] for pair in _UNEQUAL),  # type: ignore[misc]
+    *(lambda value, pair=pair: value == pair[0] and value == pair[1] for pair in _UNEQUAL),
     lambda value: not (value != 0 or value != 1),
     lambda value: value < 0 and value > 1,
     lambda value: abs(value - 1) < 0.1 and abs(value - 2) < 0.1,

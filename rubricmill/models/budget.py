@@ -83,6 +83,7 @@ class Allowance:
         self._budget = budget
         self._queue = PerLoop(asyncio.Lock)
         self._in_flight = 0
+        self._largest_tokens = self._largest_dollars = 0.0
 
     @property
     def capped(self) -> bool:
@@ -92,6 +93,11 @@ class Allowance:
         return Cost(
             *self._store.rows("SELECT calls, tokens, dollars FROM builds WHERE id=?", self._store.build)[0]
         )
+
+    def affords(self, cost: Cost) -> bool:
+        """With room left for the worst case of the last request, without which it could not be sent."""
+        margin = Cost(0, self._largest_tokens, self._largest_dollars) if cost.calls else Cost()
+        return self.exceeded_by(cost + margin) is None
 
     def exceeded_by(self, cost: Cost, spent: Cost | None = None) -> str | None:
         """The cap that this much more would pass."""
@@ -122,6 +128,8 @@ class Allowance:
     def take(self, hold: Hold) -> None:
         """Charge the worst case at once, or raise Pending."""
         cost = hold.cost
+        self._largest_tokens = max(self._largest_tokens, cost.tokens)
+        self._largest_dollars = max(self._largest_dollars, cost.dollars or 0)
         with self._store.transaction():
             if exceeded := self.exceeded_by(cost):
                 if self.exceeded_by(replace(cost, calls=0), spent=Cost()):

@@ -197,7 +197,7 @@ class Models:
         return low, high
 
     def affords(self, cost: Cost) -> bool:
-        return self._books.allowance.exceeded_by(cost) is None
+        return self._books.allowance.affords(cost)
 
     @property
     def capped(self) -> bool:

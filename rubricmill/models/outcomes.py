@@ -24,7 +24,8 @@ Cause = Literal[
 ]
 
 _QUOTA = re.compile(
-    r"insufficient_quota|credit_balance|spend_limit|usage_limit_exceeded|billing_hard_limit|balance is too low"
+    r"insufficient_quota|credit_balance|"
+    r"spend_limit|usage_limit_exceeded|billing_hard_limit|balance is too low"
 )
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|maximum model length|max_model_len|request too large"

@@ -105,15 +105,15 @@ def test_a_fifth_of_all_requests_failing_in_mixed_ways_changes_no_row(tmp_path):
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize(("unit", "cap"), [("calls", 700), ("tokens", 150_000)])
+@pytest.mark.parametrize(("unit", "cap"), [("calls", 600), ("tokens", 30_000)])
 def test_the_cap_holds_at_concurrency_256_and_buys_finished_rows(tmp_path, unit, cap):
-    finished = []
+    finished, sums = [], [row for row in prompts(600) if "answer" in row]
     with ModelServer(SimulatedModel(), delay=0.01) as server:
         models = served_by(server, concurrency=256, **SEEDED)
         for _ in range(2):
             server.requests, server.tokens = [], 0
-            build = built(tmp_path, server, prompts(500), models=models, budget={unit: cap})
-            assert 0.5 * cap < {"calls": len(server.requests), "tokens": server.tokens}[unit] <= cap
+            build = built(tmp_path, server, sums, models=models, budget={unit: cap})
+            assert 0.7 * cap < {"calls": len(server.requests), "tokens": server.tokens}[unit] <= cap
             ledger = build.ledger()
             finished.append(ledger.filter(pl.col("status") != "pending").height)
             exported = pl.read_parquet(tmp_path / "build" / "dataset" / "data").height

@@ -39,7 +39,7 @@ CHOICE_ANSWER = _names("answer_index answer_idx correct_option correct label")
 SOLUTION = _names("solution reference_answer ideal")
 REFERENCE = _names(
     "reference reference_response reference_solution canonical_solution ideal_response "
-    "output completion expected_output"
+    "ideal_completions_data output completion expected_output"
 )
 CHOICES = _names("choices options answer_choices")
 CHOSEN = _names("chosen chosen_response response_chosen text_chosen preferred")

@@ -1,7 +1,7 @@
 """From an origin's records to prompts, with one outcome for each record."""
 
 import difflib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,7 +46,8 @@ class Reader:
         self.roles: dict[str, str] = {}
         self._written = WrittenColumns()
         self._steps: dict[tuple[str, ...], list[Step]] = {}
-        self._unreadable: Counter[str] = Counter()
+        self._unreadable = 0
+        self._without_prompt = 0
         self._skipped_rows = 0
         self._first_failure = ""
 
@@ -93,9 +94,10 @@ class Reader:
             layout = Layout(record, origin.location, self._written, self._survey, origin.note, origin.label)
             steps = steps_for(layout)
             self._steps[keys] = steps[:1] + list(map(_optional, steps[1:])) if self._lenient else steps
-            self.roles = self.roles | layout.roles | self.roles
+            self.roles |= {role: name for role, name in layout.roles.items() if role not in self.roles}
         if not self._steps[keys]:
-            raise _NoPrompt("unreadable", f"no prompt among its columns: {_listed(keys)}")
+            self._without_prompt += 1
+            raise Drop("unreadable", f"no prompt among its columns: {_listed(keys)}")
         return self._steps[keys]
 
     def _survey(self) -> Iterator[Fields]:
@@ -106,19 +108,19 @@ class Reader:
     def _skipped(self, row: int, detail: str, drop: Drop) -> Skipped:
         self._skipped_rows += 1
         if drop.reason in ("unreadable", "too_long"):
-            self._unreadable[type(drop).__name__] += 1
+            self._unreadable += 1
             self._first_failure = self._first_failure or detail
             # Nothing readable in so many records: there is no need to go through the rest.
-            if self._unreadable.total() == self.records == _FIRST_LOOK:
+            if self._unreadable == self.records == _FIRST_LOOK:
                 self._require_readable()
         return Skipped(row, drop.reason, detail.encode(errors="replace").decode())
 
     def _require_readable(self) -> None:
-        failed, label = self._unreadable.total(), self.origin.label
+        failed, label = self._unreadable, self.origin.label
         # A small last piece among many files, cut off in its only record, is no reason to stop.
-        if failed <= self.records / 2 or (not self.origin.alone and failed == self._unreadable["Drop"] == 1):
+        if failed <= self.records / 2 or (not self.origin.alone and failed == 1 and not self._without_prompt):
             return
-        if self._unreadable[_NoPrompt.__name__] > failed / 2:
+        if self._without_prompt > failed / 2:
             raise NoPromptColumn(
                 f"{label} has no prompt column. Its columns are: {_listed(self.columns)}. "
                 "Name it with `columns: {prompt: NAME}`, or, without a header, by its position from 0."
@@ -138,11 +140,7 @@ class Reader:
 
 
 class NoPromptColumn(InputError):
-    pass
-
-
-class _NoPrompt(Drop):
-    pass
+    """`init` answers this one with a guess."""
 
 
 def _optional(step: Step) -> Step:

@@ -139,6 +139,11 @@ def test_one_column_keeps_its_commas(tmp_path):
     assert [prompt for prompt, _ in found] == ["One, two; three", "Four, five", "Six,"]
 
 
+@pytest.mark.parametrize("content", ["alpha,1\nbeta,2\nquestion,3\n", "Which is it?,text\nb?,input\nc?,3\n"])
+def test_a_cell_that_reads_like_a_column_name_is_no_header(tmp_path, content):
+    assert len(pairs(tmp_path / "a.csv", content, columns={"prompt": 0, "answer": 1})) == 3
+
+
 def test_quotes_in_unquoted_tsv_are_text(tmp_path):
     found = pairs(tmp_path / "a.tsv", 'prompt\tanswer\n"Hi" she said\t1\n"Open\t2\nLast\t3\n')
     assert found == [('"Hi" she said', "1"), ('"Open', "2"), ("Last", "3")]

@@ -131,8 +131,8 @@ def test_the_whole_file_says_where_numbered_options_start(tmp_path):
     assert letters(1, 4) == ["A", "D"]
     assert letters(1, 0, 9) == ["B", "A", "lost"]
     assert letters(1, 2, count_from=1) == ["A", "B"]
-    with pytest.raises(InputError, match="count_from"):
-        outcomes(tmp_path / "a.csv", "question,A,B,C,answer\nQ?,2,1,5,1\n")
+    (prompt,) = outcomes(tmp_path / "a.csv", "question,A,B,C,answer\nQ?,5,2,1,1\n")
+    assert prompt.answer == "C"
 
 
 HH = "\n\nHuman: Hi\n\nAssistant: Hello\n\nHuman: Why?\n\nAssistant: "

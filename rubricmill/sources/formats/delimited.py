@@ -45,7 +45,8 @@ class _Lines:
         line = self.returned.popleft() if self.returned else next(self._lines)
         self.taken.append(line)
         self.size += len(line)
-        if self.size > MAX_RECORD_CHARACTERS:
+        # The second test keeps a file in which every line opens a quote from being scanned once a line.
+        if self.size > MAX_RECORD_CHARACTERS or (self.returned and len(self.taken) > 20):
             raise csv.Error
         return line
 

@@ -28,6 +28,7 @@ _MARKS = [
 # What other encodings look like when read as Windows-1252: runs of accents, or signs inside words.
 _NOT_WESTERN = re.compile(
     r"[\ufffdÿþýðÞÐÝ¤¦¨¬¯¸ƒˆ˜]|[À-ÿ]{4}|[^\x00-\x7f]{5}|[A-Za-zÀ-ÿ][£¥§©±³¹¼½¾¿¡¶‰†‡][A-Za-zÀ-ÿ]"
+    r"|[a-z][À-ÖŽŠŸ]|[ÂÃ](?![A-Za-z])"
 )
 
 

@@ -12,6 +12,7 @@ from rubricmill.sources import names
 from rubricmill.sources.values import is_blank
 
 TOP_ROWS = 60
+_MOST_TITLE_ROWS = 25
 Row = tuple[int, list[Any]]
 """Cells, after the line on which they start."""
 
@@ -37,19 +38,28 @@ def width(cells: Sequence[Any]) -> int:
 
 def recognised_header(top: Sequence[Row], location: Location) -> Row | None:
     """The row that names a prompt column, and more known columns than any other."""
-    prompts = names.prompt_names(location.columns)
-    known = names.KNOWN | names.written_names(location.columns)
-    best, most = None, (0, 0)
-    for row in top[:25]:
-        cells = {names.plain(cell) for cell in row[1] if isinstance(cell, str)} - {""}
-        score = (len(cells & known), len(cells))
-        if cells & prompts and (score[0] > most[0] or (score > most and most[1] == 1)):
-            best, most = row, score
-    # Far down a table of full rows, a cell that says "question" is data.
-    above = [cells for line, cells in top if best and line < best[0]]
-    if best and most[0] == 1 and sum(width(cells) >= width(best[1]) for cells in above) > 3:
+    scores = [_header_score(cells, location) for _, cells in top[:_MOST_TITLE_ROWS]]
+    if not any(known for known, *_ in scores):
         return None
-    return best
+    best = scores.index(max(scores))
+    # Below full rows, a cell that says "question" is data. A few may be details of the export.
+    full_rows = sum(width(cells) >= width(top[best][1]) for _, cells in top[:best])
+    allowed = 0 if names.uses_positions(location.columns) else 3
+    return top[best] if scores[best][0] > 1 or full_rows <= allowed else None
+
+
+def _header_score(row: list[Any], location: Location) -> tuple[int, bool, bool]:
+    """Its known names; whether it is more than a title; whether its prompt column has a telling name."""
+    texts = [cell.strip() for cell in row if isinstance(cell, str) and cell.strip()]
+    cells = set(map(names.plain, texts))
+    written = names.written_names(location.columns)
+    prompts = cells & names.prompt_names(location.columns)
+    known = cells & (names.KNOWN | written)
+    telling = bool(prompts - (set(names.LAST_RESORT_PROMPT) - written))
+    doubtful = len(known) == 1 and (not telling or names.uses_positions(location.columns))
+    if not prompts or (doubtful and not all(map(_LIKE_A_NAME.fullmatch, texts))):
+        return 0, False, False
+    return len(known), len(cells) > 1, telling
 
 
 def find_header(top: Sequence[Row], location: Location, file_name: str) -> Header:

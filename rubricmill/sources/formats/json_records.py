@@ -1,6 +1,7 @@
 """JSON and JSON Lines. The content decides which a file is, since people mix up the two endings."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -23,12 +24,17 @@ from rubricmill.sources.values import (
 )
 
 _NO_RECORD = ("//", "```")
+_UNESCAPED_LATEX = re.compile(r"(?<!\\)\\(?:frac\{|boxed\{|begin\{|text\{|times\b|theta\b)")
 _PADDING = " \t\r\n\ufeff\x00\x1a"
 
 
 def read_json(file: File, location: Location, *, lines_expected: bool) -> Iterator[Numbered]:
     stripped = (line.strip(_PADDING) for line in file.lines())
     head = list(islice((line for line in stripped if line and not line.startswith(_NO_RECORD)), 3))
+    if any(_UNESCAPED_LATEX.search(line[:10_000]) for line in islice(file.lines(), 200)):
+        file.note(
+            r"it has LaTeX with single backslashes, which JSON reads as control characters; write `\\frac`"
+        )
     if location.key is None and _is_lines(head, lines_expected):
         return _read_lines(file)
     return _read_document(file, location)

@@ -17,6 +17,7 @@ _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}|[\u3040-\u30ff\u4e00-\u9fff]{1,2}")
 _MARKED_LAST_LINE = re.compile(r"(?:####|^(?:A|Answer|Final [Aa]nswer):)[ \t]*([^#]+)$")
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![A-Za-z])\s*")
 _BRACE = re.compile(r"\\.|[{}]")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _UNBRACED = re.compile(r"[^\s$]+")
 
 
@@ -65,6 +66,10 @@ def answer_step(layout: Layout) -> Step | None:
     # A bare `solution` or `reference_answer` is an answer; a bare `output` may be one good reply of many.
     bare_is_answer = solution_first in names.SOLUTION and "rubric" not in layout.roles
     bare_is_answer = bare_is_answer and layout.setting("reference") is None
+    number_is_answer = (
+        layout.setting("reference") is None
+        and "input" in layout.roles.get("prompt", "").lower().split(", ")[:1]
+    )
     reference = layout.one("reference", names.SOLUTION + names.REFERENCE + (("code",) if is_code else ()))
     reference = reference or _instance_output(layout)
     if not answer and layout.has("label") and detects and "choices" not in layout.roles:
@@ -82,7 +87,9 @@ def answer_step(layout: Layout) -> Step | None:
             found = final_answer(text)
             if found and (solution_first in names.SOLUTION or "\\boxed" in text or found[-1].isdigit()):
                 draft["answer"] = found
-            elif bare_is_answer and is_short(text) and "\n" not in text.strip():
+            elif (bare_is_answer and is_short(text) and "\n" not in text.strip()) or (
+                number_is_answer and _NUMBER.fullmatch(text)
+            ):
                 draft["answer"] = draft.pop("reference").strip()
 
     return step

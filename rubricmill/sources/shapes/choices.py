@@ -5,7 +5,7 @@ from functools import cache
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from rubricmill.errors import Drop, InputError
+from rubricmill.errors import Drop
 from rubricmill.sources import names
 from rubricmill.sources.lookup import Getter, member
 from rubricmill.sources.shapes.answers import add_answer
@@ -131,10 +131,8 @@ def _first_number(layout: Layout, get: Getter, answer: Getter) -> int | None:
     if as_text > max(from_zero, from_one) or not from_zero + from_one:
         return None
     if as_text == max(from_zero, from_one) and not typed_apart:
-        raise InputError(
-            f"{layout.label}: the numbers in `{layout.roles['answer']}` could be options or their positions. "
-            "Set `count_from` if they are positions, or write the answers as letters."
-        )
+        layout.note("its answers were read as the options' texts; if they are positions, set `count_from`")
+        return None
     if from_zero == from_one:
         layout.note(
             "its answers were read as positions from 0; if 1 is the first option, set `count_from: 1`"

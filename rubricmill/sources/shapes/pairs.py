@@ -76,6 +76,8 @@ def _step(
         if len(values) != 2:
             raise Drop("unreadable", f"a label needs two responses, and the row has {len(values)}")
         texts = _replies(values, draft, keeps_prompt)
+        if not draft["messages"] and "prompt" not in layout.roles:
+            raise Drop("unreadable", "the pair holds no turn of the user, and no column is its prompt")
         rated, made_by = ([*(extra(record) if extra else []), None, None] for extra in (ratings, models))
         for value, text, rating, model in zip(values, texts, rated, made_by, strict=False):
             if value is not None:

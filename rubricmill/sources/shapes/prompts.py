@@ -14,6 +14,8 @@ from rubricmill.sources.values import Fields, is_blank, listed, text_of, unpacke
 
 # A text that starts otherwise, and has no packed turns, is no conversation.
 _MAY_START_CONVERSATION = ("[", "\n", " ", "Human:")
+_FOLLOWED_BY = {"instruction": ("input", "context"), "prompt": ("input",)}
+_TAKE_A_CONTEXT = ("question", "query", "prompt", "input")
 
 
 def prompt_step(layout: Layout) -> Step | None:
@@ -23,34 +25,31 @@ def prompt_step(layout: Layout) -> Step | None:
             return None
         get = _nothing
     before = _earlier_turns(layout)
-    # Outside a conversation's column, a list of texts could as well be several prompts.
-    texts_alternate = layout.setting("prompt") is not None or any(
+    is_chat = layout.setting("prompt") is not None or any(
         names.plain(key) in names.CONVERSATION for key in layout.example
     )
 
     def step(record: Fields, draft: Draft) -> None:
         value = get(record)
-        if (
-            type(value) is str
-            and not value.startswith(_MAY_START_CONVERSATION)
-            and "<extra_id_1>" not in value
-        ):
-            turns = [("user", value)]
-        elif not texts_alternate and isinstance(value, list) and len(value) > 1 and isinstance(value[0], str):
-            raise Drop(
-                "unreadable", "the prompt is a list of texts; name one, as in `columns: {prompt: prompt.0}`"
-            )
-        elif (found := turns_of(value)) is None:
-            turns = [("user", text_of(value))]
-        else:
-            turns, reply = split_reply(found)
-            if reply and reply.strip():
-                add_response(draft, reply)
+        plain = type(value) is str and not value.startswith(_MAY_START_CONVERSATION)
+        turns = [("user", value)] if plain and "<extra_id_1>" not in value else _turns(value, draft, is_chat)
         if before:
             turns = [turn for turn in before(record) if turn[0] != "system" or turn not in turns] + turns
         draft["messages"] = turns
 
     return step
+
+
+def _turns(value: Any, draft: Draft, is_chat: bool) -> list[Turn]:
+    # Outside a conversation's column, a list of texts could as well be several prompts.
+    if not is_chat and isinstance(value, list) and len(value) > 1 and isinstance(value[0], str):
+        raise Drop("unreadable", "the prompt is a list of texts; name one, as in `prompt: prompt.0`")
+    if (found := turns_of(value)) is None:
+        return [("user", text_of(value))]
+    turns, reply = split_reply(found)
+    if reply and reply.strip():
+        add_response(draft, reply)
+    return turns
 
 
 def _written_prompt(layout: Layout) -> Getter | None:
@@ -83,35 +82,30 @@ def _detected_prompt(layout: Layout) -> Getter | None:
 
 def _detected_text(layout: Layout, last_resort: bool) -> Getter | None:
     keys = layout.take("prompt", names.PROMPT)
-    if not keys and last_resort:
+    # With a `role`, a record is one message of a conversation, and may be the assistant's.
+    if not keys and last_resort and not layout.has("role", "content"):
         keys = layout.take("prompt", [name for name in names.LAST_RESORT_PROMPT if layout.has(name)][:1])
     if not keys:
         return None
-    get = first_filled(keys)
     main = names.plain(keys[0])
     if main == "turns":
-        return _first_turns(get, layout)
-    read, *others = (layout.example[key] for key in keys)
-    if (
-        isinstance(read, str)
-        and read
-        and any(isinstance(text, str) and text.strip() not in read for text in others)
-    ):
-        layout.note(
-            f"`{keys[0]}` was read as the prompt and `{keys[1]}` was not; `columns.prompt` can join them"
-        )
+        return _first_turns(first_filled(keys), layout)
+    read = layout.example[keys[0]]
+    for key in keys[1:] if read and isinstance(read, str) else ():
+        if str(layout.example[key] or "").strip() not in read:
+            layout.note(f"`{keys[0]}` was read as the prompt and `{key}` was not; `columns` can join them")
+    return _with_other_halves(first_filled(keys), main, layout)
+
+
+def _with_other_halves(get: Getter, main: str, layout: Layout) -> Getter:
     if main == "question" and (body := layout.take("prompt", ["body"])):
         get = _joined(itemgetter(body[0]), get, " ")
     if main == "instruction" and (instances := layout.take("prompt", ["instances"])):
         layout.roles["reference"] = f"{instances[0]}.0.output"
         get = _joined(get, lambda record: first_instance(record[instances[0]], "input"))
-    # Beside `prompt`, an `input` is as a rule already part of it; `_joined` sees to that.
-    after = ["input", "context"] if main == "instruction" else ["input"] if main == "prompt" else []
-    for key in layout.take("prompt", after):
+    for key in layout.take("prompt", _FOLLOWED_BY.get(main, ())):
         get = _joined(get, itemgetter(key))
-    for key in layout.take(
-        "prompt", names.CONTEXT if main in ("question", "query", "prompt", "input") else ()
-    ):
+    for key in layout.take("prompt", names.CONTEXT if main in _TAKE_A_CONTEXT else ()):
         get = _joined(itemgetter(key), get)
     return get
 

@@ -9,7 +9,7 @@ from rubricmill.sources.shapes.conversations import split_reply, turns_of
 from rubricmill.sources.shapes.layout import Draft, Layout, Step
 from rubricmill.sources.values import Fields, is_blank, listed, number_of, text_of, unpacked
 
-_TEXT = ("response", "text", "content", "output", "completion", "solution", "answer")
+_TEXT = ("response", "text", "content", "output", "completion", "solution", "answer", "ideal_completion")
 
 
 def add_response(

@@ -44,6 +44,7 @@ class BuildRun:
         self._build: Build | None = None
         self._open = ExitStack()
         self._report_is_owed = False
+        self._error: str | None = None
         self._last_line = 0.0
 
     @contextmanager
@@ -54,7 +55,11 @@ class BuildRun:
             yield build
         except RubricmillError as error:
             self._watcher.error = self._watcher.error or error
+            self._error = self._error or str(error)
             raise dg.Failure(str(error), allow_retries=False) from None
+        except (Exception, KeyboardInterrupt, dg.DagsterExecutionInterruptedError) as error:
+            self._error = self._error or f"`{asset}` did not finish: {error!r}"
+            raise
         self._report_is_owed &= asset != "report"
         self._watcher.finished(build, asset)
 
@@ -62,7 +67,7 @@ class BuildRun:
         with self._open:
             # The page matters most when the run stopped short of it.
             if self._build and self._report_is_owed and self._build.funnel():
-                self._build.write_report()
+                self._build.write_report(self._error)
 
     def _begin(self, context: dg.AssetExecutionContext) -> Build:
         keys = context.job_def.asset_layer.selected_asset_keys

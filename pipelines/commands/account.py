@@ -40,6 +40,9 @@ def summary(build: Build) -> None:
     warnings = [warning for index in indexes if index for warning in index.warnings]
     for warning in dict.fromkeys([*warnings, *build.context.models.warnings]):
         say(f"Warning: {warning}", "yellow")
+    for index in indexes:
+        if index and index.facts.get("exported"):
+            say(f"Changes: {index.facts['changes']['summary']}")
     _spending(build)
     workspace = build.context.workspace
     whole = {"Dataset": workspace.dataset, "Report": workspace.report} if "shards" in build.selected else {}

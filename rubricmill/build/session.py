@@ -126,12 +126,12 @@ class Build:
                 ledger.assemble(self.context.store, among=self.ledger_covers).sink_parquet(temporary)
             self._ledger_outdated = False
 
-    def write_report(self) -> Path:
+    def write_report(self, error: str | None = None) -> Path:
         from rubricmill.report import write_report
 
         self.write_ledger()
         with self._naming_a_full_disk():
-            return write_report(self.context)
+            return write_report(self.context, error)
 
     @property
     def batched(self) -> bool:

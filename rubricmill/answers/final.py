@@ -11,7 +11,8 @@ _CONTEXT = 200
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,3}\{| ([^\s$]{1,40}))|<answer>")
 _MARKER = re.compile(
-    r"(?:\b(?:answer|antwort|respuesta|réponse|resposta|ответ)(?: to [^.:\n]{1,60}?)?|答案|答え|答)[*_ \"]{0,4}"
+    r"(?:\b(?:answer|antwort|respuesta|réponse|resposta|ответ)(?: to [^.:\n]{1,60}?)?|答案|答え|答)"
+    r'[*_ "]{0,4}'
     r"(?:(?:is|are|would be|will be|should be|must be|ist|es|est)\b[*_ ]{0,4}:?|[:：=]|[是为は][:：]?)"
     r"|\b(?:correct|right|best) (?:option|choice) is\b:?|^#{1,4} \**(?:final )?answer\**$"
     r"|^[ \t]{0,8}####(?= ?[-$\d][^\n ]*(?: \w+)? *$)|(?<=[^\n#])####|^(?-i:A):(?=[^\n]*\s*\Z)",

@@ -22,7 +22,8 @@ _SIGNS = {
 
 
 _UNIT = re.compile(
-    r"(?<=\S)(?:(?:\s|\\[ ,;]|~)*\\(?:text|mbox|textrm|textnormal|mathrm)\s*\{[A-Za-z ./]{2,40}\}(?:\^\{?[23]\}?)?"
+    r"(?<=\S)(?:(?:\s|\\[ ,;]|~)*\\(?:text|mbox|textrm|textnormal|mathrm)"
+    r"\s*\{[A-Za-z ./]{2,40}\}(?:\^\{?[23]\}?)?"
     r"|\s(?:square |cubic )?(?:units?|cm|mm|km|meters|inches|feet|degrees|radians))$"
 )
 # Left to drop units itself, math-verify reads both 5t and "5 \text{ maybe 6}" as 5.

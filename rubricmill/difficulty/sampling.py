@@ -8,7 +8,8 @@ from rubricmill.errors import ModelError
 from rubricmill.models import Models, gather
 from rubricmill.records import Message, RoutedPrompt, response_key
 from rubricmill.rollouts import rollout
-from rubricmill.scoring import RewardSpec, score
+from rubricmill.scoring import RewardSpec, score, visible_text
+from rubricmill.scoring.grading import grade_by_code
 
 FAILURES_BORNE = 2
 """A failed rollout is replaced by another. More than this many say that the server is at fault."""
@@ -49,7 +50,7 @@ class Sampler:
 
     async def take(self, texts: Sequence[str]) -> None:
         """Score rollouts that the user already had."""
-        self._keep(await gather(*(self.scored(text) for text in texts)))
+        self._keep(await gather(*(self._scored(text) for text in texts)))
 
     async def draw(self, count: int) -> None:
         wanted = len(self.rollouts) + count
@@ -69,7 +70,12 @@ class Sampler:
             response = await rollout(self.models, self.prompt.id, self.rendered, sample)
             await score(self.spec, response.text, self.models, sample=1)
 
-    async def scored(self, text: str, sample: int | None = None, cut_off: bool = False) -> Rollout:
+    async def solves(self, text: str) -> bool:
+        """For a text that is not the policy's, and so owes no think block."""
+        spec = self.spec.model_copy(update={"thinking": False})
+        return bool((await grade_by_code(spec, visible_text(text))).correct)
+
+    async def _scored(self, text: str, sample: int | None = None, cut_off: bool = False) -> Rollout:
         result = await score(self.spec, text, self.models)
         correct = result.grades.correct
         return Rollout(
@@ -86,7 +92,7 @@ class Sampler:
     async def _attempt(self, sample: int) -> Rollout | None:
         try:
             response = await rollout(self.models, self.prompt.id, self.rendered, sample)
-            return await self.scored(response.text, sample, response.cut_off)
+            return await self._scored(response.text, sample, response.cut_off)
         except ModelError:
             self.failed += 1
             if self.failed > FAILURES_BORNE:

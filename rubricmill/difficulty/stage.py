@@ -116,15 +116,12 @@ class MeasuredDifficulty(RowStage):
         if not candidates and (solution := await self._teachers_solution(plain)):
             candidates = await beginnings(solution, "teacher")
         # The beginning of a program, or of a text under checks, may be a whole right response.
-        if prompt.answer_kind is None:
-            alone = await gather(*(plain.scored(candidate.hint) for candidate in candidates))
-            candidates = [each for each, scored in zip(candidates, alone, strict=True) if not scored.passed]
-        return candidates
+        return [candidate for candidate in candidates if not await plain.solves(candidate.hint)]
 
     async def _teachers_solution(self, plain: Sampler) -> str | None:
         for sample in range(TEACHER_TRIES):
             reply = await self.context.models.ask("teacher", plain.prompt.rendered, sample=sample)
-            if not reply.cut_off and (await plain.scored(reply.text)).passed:
+            if not reply.cut_off and await plain.solves(reply.text):
                 return visible_text(reply.text)
         return None
 

@@ -101,14 +101,16 @@ def test_only_a_right_solution_of_the_teachers_gives_hints(tmp_path):
 
     def answer(body):
         if body["model"] == "learner":
-            return policy(body)
-        return "<think>First plan.</think>" + solution_of(0)
+            return "Hm.</think>" + policy(body)
+        return solution_of(0) if "Riddle 0" in str(body) else "<think>First plan.</think>" + solution_of(2)
 
     with ModelServer(answer) as server:
-        build = build_with(tmp_path, server, [riddle(0), riddle(1)], difficulty={"hints": 3})
+        rows = [riddle(n) for n in range(3)]
+        build = build_with(tmp_path, server, rows, difficulty={"hints": 3}, reward={"thinking": True})
         build.run(until="difficulty")
     assert [(row["number"], row["origin"], row["hint"]) for row in numbered(build, "hints")] == [
-        (0, "teacher", "First draw it.")
+        (0, "teacher", "First draw it."),
+        (2, "teacher", "First draw it."),
     ]
 
 

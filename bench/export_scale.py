@@ -2,8 +2,8 @@
 
 python -m bench.export_scale [--rows 1000000]
 
-A small build on the simulated model is copied under new ids until its tables have that many prompts, a quarter
-of them with a rubric. The copies repeat their text, so the size of the shards on disk means nothing here.
+A small build on the simulated model is copied under new ids until its tables have that many prompts, a
+quarter of them with a rubric. The copies repeat their text, so the shards' size on disk means nothing here.
 """
 
 import argparse

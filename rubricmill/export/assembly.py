@@ -17,7 +17,12 @@ _ROWS_A_BATCH = 4_000
 _MEASURES = [name for name in RowDifficulty.model_fields if name != "stage"]
 # A prompt's responses and passages can be most of its bytes, and no training row holds them.
 _UNUSED = ["responses", "preferences", "rubric", "passages"]
-_NO_RUBRIC = {"evidence_level": None, "failed": [], "held_out_pairs": 0, "held_out_agreed": 0.0}
+_NO_RUBRIC: dict[str, Any] = {
+    "evidence_level": None,
+    "failed": [],
+    "held_out_pairs": 0,
+    "held_out_agreed": 0.0,
+}
 
 
 def placed(selected: pl.DataFrame) -> tuple[pl.DataFrame, list[FileSet]]:
@@ -82,7 +87,7 @@ def _row(context: Context, chosen: dict[str, Any], known: dict[str, list[dict[st
     else:
         (measured,) = known["difficulty"]
     messages = measured["rendered"] if chosen["variant"] else routed["rendered"]
-    tested: dict[str, Any] = known["rubric_results"][0] if known["rubric_results"] else _NO_RUBRIC
+    tested = known["rubric_results"][0] if known["rubric_results"] else _NO_RUBRIC
     texts = [spec_json, *(m["content"] for m in messages), *(criterion.text for criterion in spec.criteria)]
     return {
         "prompt": messages,

@@ -111,9 +111,10 @@ class Hub:
                 *(CommitOperationAdd(path, content) for path, content in add.items()),
                 *(CommitOperationDelete(path) for path in delete),
             ]
-            return self._api.create_commit(
+            made = self._api.create_commit(
                 **self._repo, operations=operations, commit_message=message, parent_commit=parent
-            ).oid
+            )
+        return str(made.oid)
 
     def tag(self, name: str, commit: str) -> None:
         with self._calling("tag the commit"):

@@ -27,7 +27,8 @@ def verified_dataset(context: Context) -> Manifest:
         listed["name"] for listed in benchmarks_of(context) if listed not in manifest.benchmarks
     ]:
         raise RunError(
-            f"The dataset was not checked against {', '.join(unchecked)} as it is now. Run `rubricmill build` first."
+            f"The dataset was not checked against {', '.join(unchecked)} as it is now. "
+            "Run `rubricmill build` first."
         )
     if unpassed := [name for name in gates.GATES if not manifest.gates.get(name)]:
         raise RunError(f"The dataset has not passed {', '.join(unpassed)}. Run `rubricmill build` first.")

@@ -50,10 +50,10 @@ def sampled_rows(tables: Tables) -> Rows:
     )
     for row in rows:
         # A copy shares its id with the prompt that went on, and has no part in that one's story.
-        key = row["id"] if row["stage"] not in ("raw_prompts", "unique_prompts") else None
-        row["prompt"] = (routed[key] or raw[row["id"]] or [None])[0]
+        key = row["id"] if row["stage"] not in ("raw_prompts", "unique_prompts") else ""
+        row["prompt"] = next(iter(routed[key] or raw[row["id"]]), None)
         row["split"] = splits[key][0]["split"] if splits[key] else None
-        row["difficulty"], row["result"] = ((found[key] or [None])[0] for found in (measures, results))
+        row["difficulty"], row["result"] = (next(iter(found[key]), None) for found in (measures, results))
         row["grid"] = _grid(shipped[key] + removed[key], verdicts[key], responses[key], contrasts[key])
         row["rollouts"] = [] if responses[key] else rollouts[key][:4]
     return rows

@@ -22,6 +22,7 @@ REASONS = {
     "language": "It is in another language.",
     "missing_attachment": "It depends on an image or a file that is not there.",
     "tool_use": "The conversation calls tools.",
+    "variant": "A hinted row of an earlier dataset. A build makes its own hints.",
     "secret": "It holds a key or a password.",
     "personal_data": "It holds an email address or a phone number.",
     "duplicate": "A copy of another prompt, which inherited its responses.",

@@ -266,6 +266,7 @@ print(json.dumps({split: rows.to_list() for split, rows in loaded.items()}))
 """
 
 
+@pytest.mark.integration
 def test_load_dataset_reads_an_earlier_tag_back(hub, built, recipe, tmp_path):
     hub.put(REPO, {"data/train-extra.parquet": b"not ours"}, private=True)
     old = publish(recipe("old"))

@@ -177,6 +177,13 @@ def report_planted(rows: int, show: int) -> None:
         print(f"| {corpus} | " + " | ".join(cells) + " |")
     single = [same for (_, kind), found in merged.items() if kind != "all four" for same in found]
     print(f"\nCopies with one change, pooled: {share(sum(single), len(single))} merged")
+    english = [
+        same
+        for (corpus, kind), found in merged.items()
+        if kind != "all four" and not corpus.startswith("mgsm")
+        for same in found
+    ]
+    print(f"The English ones alone: {share(sum(english), len(english))} merged")
     for kind, outcomes in wrongly.items():
         same, family = map(sum, zip(*outcomes, strict=True))
         print(

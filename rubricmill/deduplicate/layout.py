@@ -47,7 +47,7 @@ def case_is_style(one: Wording, other: Wording, recased: Aligned) -> bool:
         return True
     if not literal and (not unsure or len(one.tokens) >= _FEWEST_TOKENS_FOR_CONTEXT):
         return True
-    every_word = len(recased) >= max(words - 1, 2) and one.setting(0) == "prose"
+    every_word = len(recased) >= max(words - 1, 2 - unsure) and one.setting(0) == "prose"
     return every_word and (_is_shouted(one.text, other.text) or _is_shouted(other.text, one.text))
 
 

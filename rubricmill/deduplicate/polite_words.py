@@ -69,8 +69,8 @@ _FILLERS = _phrases(
 )
 # As a clause of one word, these are more likely the subject of the prompt than a courtesy.
 TOPICS = _phrases(
-    """hope challenge puzzle riddle teaser brainteaser advice guidance assistance favor favour request homework
-    curious grateful stuck afternoon evening"""
+    """hope challenge puzzle riddle teaser brainteaser advice guidance assistance favor favour request
+    homework curious grateful stuck afternoon evening"""
 )
 MANNERS = _phrases("quick quickly simple small little big fun silly dumb kind nice warm carefully")
 

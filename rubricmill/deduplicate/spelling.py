@@ -69,7 +69,8 @@ def language_of(words: Sequence[str]) -> str:
     sample = [word for word in words[:60] if word.isalpha() and (len(word) > 1 or not word.isascii())][:20]
     if 4 * sum(frequency(word, "en") >= 4 for word in sample) >= 3 * len(sample):
         return "en"
-    scores = defaultdict(float, en=0.1)
+    # A formula has a few short words of every language, so English has a start where it is possible.
+    scores = defaultdict(float, en=10.0 if all(word.isascii() for word in sample) else 0.1)
     for word in sample:
         for language, level in _common_words().get(word, ()):
             scores[language] += level
@@ -95,22 +96,26 @@ def slip_between(one: str, other: str) -> Slip | None:
 
 def is_plain(one: str, other: str) -> bool:
     """False where the words differ in a part that may coin a term, or are numerals or sequences."""
-    return _TECHNICAL_PART.sub("", one) != _TECHNICAL_PART.sub("", other) and not _SEQUENCE.fullmatch(one)
+    return _TECHNICAL_PART.sub("", one) != _TECHNICAL_PART.sub("", other) and not _SEQUENCE.fullmatch(
+        one + other
+    )
 
 
 def misspells(wrong: str, right: str, language: str) -> bool:
     """Whether `wrong` is one slip from the word `right`, and so much rarer that it is no word itself."""
     slip = slip_between(wrong, right)
-    if slip is None or min(len(wrong), len(right)) < 3 or _ROMAN_NUMERAL.fullmatch(wrong):
+    if slip is None or min(len(wrong), len(right)) < 3 or _ROMAN_NUMERAL.fullmatch(wrong + right):
         return False
     rare, common = frequency(wrong, language), frequency(right, language)
     if slip in ("swap", "double"):
-        return common > 0 if rare == 0 else rare < 3.2 and common - rare >= 2
+        return common > 0 if rare == 0 else rare < 3.2 and common - rare >= (1.5 if rare < 2.5 else 2)
     if (len(wrong) > len(right) and right in wrong) or (common < 4.5 and not is_plain(wrong, right)):
         return False  # a letter at either end makes words: asocial, sinh
     if rare == 0:
         return common >= (2 if wrong[0] == right[0] and (slip == "drop" or len(right) > 6) else 3)
-    return rare < (2.4 if len(wrong) < len(right) else 2) and common - rare >= 2.5
+    if len(wrong) < len(right) and wrong not in right:
+        return (rare < 2.2 and common - rare >= 1.8) or (rare < 2.9 and common - rare >= 2.7)
+    return rare < 2 and common - rare >= 2.5
 
 
 def garbles(one: str, other: str, language: str) -> bool:

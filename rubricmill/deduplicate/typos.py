@@ -70,7 +70,8 @@ def _in_word(one: Wording, here: int, other: Wording, there: int) -> Typo | None
     if (slip := spelling.slip_between(word, other_word)) is None:
         return None
     shortest, is_slight = min(len(word), len(other_word)), slip in ("swap", "double")
-    is_command = one.before(here) == "\\" or one.tokens[here - 2 : here] in (["begin", "{"], ["end", "{"])
+    is_environment = one.tokens[here - 2 : here] in (["begin", "{"], ["end", "{"])
+    is_command = is_environment or one.before(here) == "\\"
     in_formula = is_command or one.setting(here) == "maths"
     if in_formula and shortest < 4 + (slip == "double"):
         return None  # int and iint, leq and geq
@@ -88,7 +89,7 @@ def _in_word(one: Wording, here: int, other: Wording, there: int) -> Typo | None
         if text.lowered.count(wrong) > 1:
             continue
         # A name that the prompt goes on to spell the other way.
-        outvoted = right in text.lowered and shortest > 3 and not in_formula
+        outvoted = right in text.lowered and shortest > 3 and (is_environment or not in_formula)
         is_unknown = spelling.frequency(wrong, language) <= (3 if is_slight else 0)
         if spelling.misspells(wrong, right, language) or (
             outvoted and is_unknown and spelling.is_plain(wrong, right)

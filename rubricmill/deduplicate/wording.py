@@ -22,7 +22,7 @@ _LOOKALIKES = str.maketrans(
 )
 _INLINE_MATHS = re.compile(r"(?<!\\)\\\((.{1,400}?)\\\)")
 _DISPLAY_MATHS = re.compile(r"(?<!\\)\\\[(.{1,2000}?)\\\]", re.DOTALL)
-_FRACTION = re.compile(r"\\[dt]frac\b", re.IGNORECASE)
+_FRACTION = re.compile(r"\\[dt](frac)\b", re.IGNORECASE)
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 UNSPACED = regex.compile(f"[{_UNSPACED}]+")
@@ -57,7 +57,7 @@ def folded(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate({} if has_code else _LOOKALIKES)
     if "\\" in text and not has_code:
-        text = _FRACTION.sub(r"\\frac", _DISPLAY_MATHS.sub(r"$$\1$$", _INLINE_MATHS.sub(r"$\1$", text)))
+        text = _FRACTION.sub(r"\\\1", _DISPLAY_MATHS.sub(r"$$\1$$", _INLINE_MATHS.sub(r"$\1$", text)))
     return text.replace("\r\n", "\n").strip()
 
 

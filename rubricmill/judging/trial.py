@@ -1,6 +1,6 @@
 """The judge's trial: a few dozen calls that show whether its verdicts are worth paying for."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -102,10 +102,11 @@ class JudgeTrial:
         if wanted.select("id").head(1).collect().is_empty():
             return
         cases = CLEAR_CASES[: self.settings.trial.cases]
-        tried, labelled = await gather(
+        both: list[Any] = await gather(
             gather(*(self._try(case, junk) for case, junk in zip(cases, _JUNK_IN_TURN, strict=False))),
             gather(*map(self._try_labelled, self._labelled_prompts(wanted))),
         )
+        tried, labelled = both
         answered = [each for each in tried if each is not None]
         figures = _figures(answered, [each for each in labelled if each is not None], self.settings.max_junk)
         figures["failed"] = _failures(figures, unanswered=len(cases) - len(answered))
@@ -149,7 +150,7 @@ class JudgeTrial:
         criteria = [Criterion(text=text) for text, _, _ in case.criteria]
         # Only those that tell the two apart: junk may well "mention plants".
         telling = [Criterion(text=text) for text, better, worse in case.criteria if better and not worse]
-        compared_and_graded = gather(
+        compared_and_graded: Awaitable[list[Any]] = gather(
             self._compare(asked, case.better, case.worse),
             self.grader.grade(prompt, criteria, case.better),
             self.grader.grade(prompt, criteria, case.worse),

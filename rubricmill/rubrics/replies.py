@@ -15,19 +15,18 @@ class WrittenCheck(BaseModel):
     arguments: str = Field(max_length=600)
 
 
-class Written(BaseModel):
+class _Worded(BaseModel):
     text: str = Field(min_length=1, max_length=600)
     kind: Kind
     tier: Tier
     quote: str | None = Field(default=None, max_length=600)
+
+
+class Written(_Worded):
     check: WrittenCheck | None = None
 
 
-class Rewritten(BaseModel):
-    text: str = Field(min_length=1, max_length=600)
-    kind: Kind
-    tier: Tier
-    quote: str | None = Field(default=None, max_length=600)
+class Rewritten(_Worded):
     replaces: int | None = None
 
 

@@ -50,6 +50,9 @@ class Sieve:
 
     async def look(self, junk_probes: int, embedder: Embedder | None) -> None:
         junk = junk_in_turn(self.sheet, self.criteria, junk_probes, turn=0)
+        if self.sheet.step:
+            # A revision changes little, and meets fresh junk when it is certified.
+            junk = dict([next(iter(junk.items()))])
         self.table.junk = list(junk)
         self._texts = self.practice.texts | junk
         self._grades = await self.sheet.grade(self.criteria, self._texts, "filter")
@@ -66,15 +69,16 @@ class Sieve:
         With `settle`, a third look decides where the second has reversed the first.
         """
         doubts = {text: fault.columns for text, fault in self._faults().items() if fault.columns}
-        self._twins, _ = await gather(
-            reviewed(self._twins, self.sheet.grader), self._regrade(doubts, "second_look")
-        )
+        await gather(self._review_twins(), self._regrade(doubts, "second_look"))
         if settle:
             disputes = {
                 c.text: tuple(column for column in doubts.get(c.text, ()) if self.table.disputed(c, column))
                 for c in self.criteria
             }
             await self._regrade(disputes, "third_look")
+
+    async def _review_twins(self) -> None:
+        self._twins = await reviewed(self._twins, self.sheet.grader)
 
     async def _regrade(self, doubts: Mapping[str, tuple[str, ...]], test: Test) -> None:
         suspects = [criterion for criterion in self.criteria if doubts.get(criterion.text)]

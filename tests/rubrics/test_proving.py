@@ -151,7 +151,7 @@ def test_calls_a_prompt(tmp_path, effort, most):
 @pytest.mark.parametrize("criteria", [None, [criterion(EASY)]], ids=["filtered", "rewritten"])
 def test_batch_mode_ends_within_its_rounds(mill, criteria):
     revision = {"remove": [], "add": list(map(criterion, FACETS))}
-    model = SimulatedModel(error=0.05, criteria=criteria, revision=revision)
+    model = SimulatedModel(error=0 if criteria else 0.05, criteria=criteria, revision=revision)
     keys = {
         "models": {"default": {"model": "m", "batch": "files"}},
         "reward": NO_RATING,

@@ -68,7 +68,9 @@ class SimulatedModel:
         shape = body.get("response_format", {}).get("json_schema", {})
         request = body["messages"][0 if shape else -1]["content"]
         self.calls[shape.get("name", "text")] += 1
-        draw = (body["model"], request, body.get("seed"))
+        # The tags hold hashes of the material, so rewording a template moves no draw.
+        material = " ".join(re.findall(r"</\w+-\w+>", request)) if shape else request
+        draw = (body["model"], material, body.get("seed"))
         self._asked[draw] += "seed" not in body
         chance = random.Random(json.dumps([self.seed, *draw, self._asked[draw]]))
         if not shape:

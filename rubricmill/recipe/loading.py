@@ -1,6 +1,7 @@
 """Reading a recipe file, with errors that say what to change."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -11,6 +12,11 @@ from pydantic_core import ErrorDetails
 
 from rubricmill.errors import InputError
 from rubricmill.recipe import Recipe
+
+_PASTE_MARKS = {
+    r"^```": "remove the code fence",
+    r"^[ -]*(\w+:)?\u00a0": "this line has a no-break space where YAML needs a plain one; type it again",
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -39,7 +45,9 @@ def read_yaml(path: Path) -> Any:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     try:
-        return yaml.load(_decoded(raw), _Loader)
+        text = _decoded(raw)
+        _refuse_paste_marks(text, path)
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -47,6 +55,13 @@ def read_yaml(path: Path) -> Any:
         ) from None
     except (yaml.YAMLError, UnicodeDecodeError, RecursionError):
         raise InputError(f"{path} is not YAML text. Name a recipe; `rubricmill init` writes one.") from None
+
+
+def _refuse_paste_marks(text: str, path: Path) -> None:
+    """What copying from a web page brings along. YAML's own errors for these point elsewhere."""
+    for pattern, mend in _PASTE_MARKS.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            raise InputError(f"{path}, line {text.count(chr(10), 0, found.start()) + 1}: {mend}.")
 
 
 def _decoded(raw: bytes) -> str:

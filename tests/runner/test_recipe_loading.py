@@ -33,6 +33,8 @@ def test_a_date_stays_text_and_an_empty_section_has_its_defaults(tmp_path):
         (LEAST + "schedule: {timezone: Mars}", "`Mars` is no time zone"),
         ("name: x", "sources: this key is required."),
         ("name: x\n\tsources: []", "line 2"),
+        (f"```yaml\n{LEAST}```", "line 1: remove the code fence"),
+        (LEAST + "seed:\u00a01", "line 4: this line has a no-break space"),
         ("", "holds no keys"),
     ],
 )

@@ -1,6 +1,6 @@
 """How many planted copies deduplication merges, and how many distinct prompts it loses.
 
-python -m bench.deduplication [--rows 1000] [--show 5]
+python -m bench.deduplication [--rows 1000] [--seed 0] [--show 5]
 """
 
 import argparse
@@ -141,10 +141,10 @@ def share(count: int, total: int) -> str:
 
 
 def planted(
-    texts: list[str], makers: dict[str, Change], rows: int
+    texts: list[str], makers: dict[str, Change], rows: int, seed: int
 ) -> Iterator[tuple[str, str, str, bool, bool]]:
     """For each changed prompt: the change, both texts, and whether they share a survivor and a family."""
-    choice = random.Random(0)
+    choice = random.Random(seed)
     for kind, change in makers.items():
         chosen = choice.sample(texts, min(rows, len(texts)))
         changed = {
@@ -155,15 +155,15 @@ def planted(
             yield kind, chosen[at], new, outcome[0] == result[at][0], outcome[1] == result[at][1]
 
 
-def report_planted(rows: int, show: int) -> None:
+def report_planted(rows: int, seed: int, show: int) -> None:
     merged: dict[tuple[str, str], list[bool]] = defaultdict(list)
     wrongly: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
     for corpus, texts in public_prompts().items():
-        for kind, old, new, same, _ in planted(texts, copy_makers(corpus.removeprefix("mgsm ")), rows):
+        for kind, old, new, same, _ in planted(texts, copy_makers(corpus.removeprefix("mgsm ")), rows, seed):
             merged[corpus, kind].append(same)
             if not same and merged[corpus, kind].count(False) <= show:
                 print(f"missed, {corpus}, {kind}:\n  {old!r}\n  {new!r}")
-        for kind, old, new, same, family in planted(texts, twin_makers(texts), rows):
+        for kind, old, new, same, family in planted(texts, twin_makers(texts), rows, seed):
             wrongly[kind].append((same, family))
             if same and show:
                 print(f"merged, {corpus}, {kind}:\n  {old!r}\n  {new!r}")
@@ -224,9 +224,10 @@ def report_natural() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1000, help="prompts to change, from each corpus")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--show", type=int, default=0, help="mistakes to print, of each kind")
     arguments = parser.parse_args()
-    report_planted(arguments.rows, arguments.show)
+    report_planted(arguments.rows, arguments.seed, arguments.show)
     report_natural()
 
 

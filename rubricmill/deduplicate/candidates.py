@@ -74,8 +74,9 @@ def _spelled_alike(sketches: Sketches, pairs: Pairs, *, swapped: int, added: int
     letters = sketches.letters
     change = (letters.take(pairs[:, 0], axis=0) - letters.take(pairs[:, 1], axis=0)).view(np.int8)
     gained, lost = change.clip(min=0).sum(axis=1), -change.clip(max=0).sum(axis=1)
-    close: NDArray[np.bool_] = (np.minimum(gained, lost) <= swapped) & (np.maximum(gained, lost) <= added)
-    return pairs[close]
+    close = (np.minimum(gained, lost) <= swapped) & (np.maximum(gained, lost) <= added)
+    alike: Pairs = pairs[close]
+    return alike
 
 
 def find_copies(sketches: Sketches, twins: Twins) -> Pairs:

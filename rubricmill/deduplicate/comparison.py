@@ -68,10 +68,14 @@ def _without_openings(one: str, other: str) -> tuple[str, str]:
         product(courtesy.openings(one), courtesy.openings(other)),
         key=lambda cuts: _apart(one[cuts[0] :][: 2 * _EDGE], other[cuts[1] :][: 2 * _EDGE], slice(_EDGE)),
     )
-    if start and other_start and len(one) < 2 * _EDGE:
-        # "Hello in French?" and "Thanks in French?" are two prompts.
-        runs_on = one[:start].rstrip()[-1:].isalpha() or other[:other_start].rstrip()[-1:].isalpha()
-        if runs_on or _ABOUT_ITS_OWN_TEXT.search(one) or "language" in one:
+    greetings = one[:start].rstrip(), other[:other_start].rstrip()
+    if all(greetings):
+        # "Hello in French?" and "Thanks in French?" are two prompts, as are letters to John and to Mary.
+        runs_on = any(greeting[-1].isalpha() for greeting in greetings)
+        is_subject = len(one) < 2 * _EDGE and (
+            runs_on or _ABOUT_ITS_OWN_TEXT.search(one) or "language" in one
+        )
+        if is_subject or any(map(courtesy.names_someone, greetings)):
             return one, other
     return one[start:], other[other_start:]
 

@@ -71,10 +71,14 @@ def closings(text: str) -> list[int]:
         if word in BARE or (ends_clause and is_label_or_phrase and _is_polite(clause)):
             cuts.append(offset + start)
         if ends_clause:
-            if not _is_polite(clause) and not _is_small_talk(clause):
+            if not _is_small_talk(clause):
                 break
             clause = []
     return [cut for cut in cuts if cut > 0] or [len(text)]
+
+
+def names_someone(greeting: str) -> bool:
+    return any(word not in VOCABULARY for word, _, _ in _words(_lowered(greeting)))
 
 
 def _is_polite(clause: list[str]) -> bool:

@@ -75,6 +75,8 @@ def _in_word(one: Wording, here: int, other: Wording, there: int) -> Typo | None
     in_formula = is_command or one.setting(here) == "maths"
     if in_formula and shortest < 4 + (slip == "double"):
         return None  # int and iint, leq and geq
+    if is_command and slip != "swap" and word[0] != other_word[0]:
+        return None  # pmatrix and vmatrix
     language = spelling.language_of(one.lowered)
     # Capitals amid small letters mark a name that is spelt on purpose: an acronym, a gene, a polygon.
     is_acronym = any(

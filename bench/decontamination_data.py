@@ -150,6 +150,12 @@ def copies(items: dict[str, list[Item]]) -> list[Case]:
                 Case("reformatted", reformatted(text, choice), item),
                 Case("wrapped", choice.choice(WRAPPERS).format(text), item),
             ]
+    return cases
+
+
+def twins(items: dict[str, list[Item]]) -> list[Case]:
+    choice = random.Random(0)
+    cases = []
     unchanged = {"".join(item.text.split()) for item in items["gsm8k"]}
     for row in _records("gsm_hard/gsmhardv2.jsonl.gz"):
         if "".join(row["input"].split()) not in unchanged:

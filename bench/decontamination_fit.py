@@ -7,37 +7,38 @@ import argparse
 import json
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
 from bench import decontamination_trials as trials
 from bench.decontamination_trials import Trial
 from rubricmill.embeddings import Embedder
-from rubricmill.leaks import LeakFinder
+from rubricmill.leaks.copies import CopyIndex
 from rubricmill.leaks.finder import chunks_of, with_paragraphs
 from rubricmill.leaks.items import views_of
 from rubricmill.leaks.restatements import RestatementIndex
 from rubricmill.leaks.scores import APPLIES, FEATURES, RULE_FEATURES, WEIGHTS_FILE
 from rubricmill.leaks.text import Stream
+from rubricmill.recipe.decontaminate import Decontaminate
 
-FALSE_FLAGS = {"words": 0.0020, "meaning": 0.0018, "translation": 0.001}
+FALSE_FLAGS = {"words": 0.003, "meaning": 0.003, "translation": 0.001}
 """The share of clean rows that each rule may flag, which sets its bias. Copies add about 0.001."""
-SHORT_ITEM_WEIGHT = 3
-"""MMLU has the only short rephrasings without numbers, and few of them."""
+GROUP_WEIGHTS = {"rephrased MMLU": 3, "instructions": 5, "long": 5}
+"""Most of the data is mathematics, and most prompts are not."""
 
 
 def labelled_pairs(trial: Trial, embedder: Embedder | None) -> pl.DataFrame:
     """The evidence on the fitting half, less the rows that the rules for copies and twins settle."""
     records = [item.record for item in trial.items]
     cases = [case for case in trial.leaks + trial.clean if not case.held_out]
-    copied = LeakFinder(records).find([case.text for case in cases]).filter(pl.col("coverage").is_not_null())
     views = views_of(records)
-    index, pairs = RestatementIndex(views, embedder), []
-    for passages in map(with_paragraphs, chunks_of([case.text for case in cases])):
+    copies, index, pairs = CopyIndex(views, records), RestatementIndex(views, embedder), []
+    for chunk in chunks_of([case.text for case in cases]):
+        copied = copies.find(chunk["plain"], Stream.of(chunk["plain"]), Decontaminate().copy_threshold)
+        passages = with_paragraphs(chunk.filter(~pl.int_range(pl.len()).is_in(copied["position"].implode())))
         evidence = index.evidence(passages["passage"], Stream.of(passages["plain"]))
         pairs.append(evidence.with_columns(passages["position"].gather(evidence["passage"])))
-    frame = pl.concat(pairs).join(copied, on="position", how="anti")
+    frame = pl.concat(pairs)
     ours = [cases[position] for position in frame["position"]]
     theirs = [trial.items[owner] for owner in views["owner"].gather(frame["view"])]
     return frame.with_columns(
@@ -60,7 +61,7 @@ def fit(rule: str, pairs: pl.DataFrame, calibration: Trial) -> dict[str, float]:
     # No clean rows come in the languages of the translations, so their pairs with other items stand in.
     others = pairs.filter(~pl.col("leak") if rule == "translation" else "clean")
     rows = pl.concat([leaks, others])
-    weight = np.where(rows["group"] == "rephrased MMLU", SHORT_ITEM_WEIGHT, 1)
+    weight = rows["group"].replace_strict(GROUP_WEIGHTS, default=1)
     model = LogisticRegression(C=30, solver="newton-cholesky").fit(
         rows[names].to_numpy(), rows["leak"], weight
     )

@@ -62,8 +62,9 @@ def unusual(base: Trial) -> list[Trial]:
 
     instructions = [case for case in base.clean if case.group == "instructions"]
     trials.append(_split("instructions", instructions, []))
+    trials.append(_split("instructions, halves exchanged", instructions[1:], []))
     trials.append(_split("long texts", [Case("long", text) for text in data.long_texts()], []))
-    for language in ("zh", "ru"):
+    for language in ("zh", "ru", "de"):
         rows = [case for case in data.translations(data.benchmarks()) if case.group.endswith(language)]
         trials.append(_split(f"MGSM {language}", [replace(case, item=None) for case in rows], []))
     return trials

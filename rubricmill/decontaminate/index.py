@@ -15,7 +15,18 @@ from rubricmill.schema import frame_of
 from rubricmill.sources import Origin, Skipped, origins, read_prompts
 
 # Only the questions are indexed, so no doubt about these columns should stop a build.
-_UNREAD_COLUMNS = ["answer", "reference", "responses", "ratings", "label", "rollouts", "rubric", "passages", "tests", "domain"]
+_UNREAD_COLUMNS = [
+    "answer",
+    "reference",
+    "responses",
+    "ratings",
+    "label",
+    "rollouts",
+    "rubric",
+    "passages",
+    "tests",
+    "domain",
+]
 
 
 class BenchmarkFile(Record):

@@ -1,4 +1,4 @@
-"""Vectors on disk. Each process appends to files of its own, so machines can share the folder with no lock."""
+"""Vectors on disk. Each process appends to files of its own, so machines share the folder with no lock."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rubricmill.errors import InputError
 
 LENGTH_STEP = 4
-TOKENS_A_BATCH = {"cpu": 1024}
+TOKENS_A_CPU_BATCH = 1024
 TOKENS_A_GPU_BATCH = 32_768
 # No model reads further, and tokenizing what it would cut off is wasted.
 CHARACTERS_A_TOKEN = 12
@@ -42,7 +42,7 @@ def load(name: str) -> Any:
 
 
 def encode(model: Any, texts: Sequence[str]) -> NDArray[np.float32]:
-    """Unit rows. Each text is padded to a length that it alone decides, so its batch cannot change its row."""
+    """Unit rows. Each text is padded to a length that it alone decides, so its batch cannot change it."""
     import torch
 
     if not hasattr(model.tokenizer, "pad"):
@@ -56,9 +56,10 @@ def encode(model: Any, texts: Sequence[str]) -> NDArray[np.float32]:
     for position, ids in enumerate(tokens["input_ids"]):
         by_length[min(-(-max(len(ids), 1) // LENGTH_STEP) * LENGTH_STEP, longest)].append(position)
 
+    room = TOKENS_A_CPU_BATCH if model.device.type == "cpu" else TOKENS_A_GPU_BATCH
     rows = {}
     for length, positions in by_length.items():
-        size = max(TOKENS_A_BATCH.get(model.device.type, TOKENS_A_GPU_BATCH) // length, 1)
+        size = max(room // length, 1)
         for start in range(0, len(positions), size):
             batch = positions[start : start + size]
             chosen = {name: [values[position] for position in batch] for name, values in tokens.items()}

@@ -1,7 +1,7 @@
 """Copies and twins: texts that hold an item's wording, however formatted and whatever surrounds it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ _GAP = r"[\x00-/:-`{-\x7f]*"
 _SENTENCE_END = re.compile(rf"{_GAP}?(?:$|[?!:\n\"]|\.(?![0-9]))")
 _OPTION_LABEL = re.compile(r"(?:^|\s)\(?[a-d][.):]\s")
 
-COPY_COLUMNS = {"position": pl.Int64, "view": pl.Int64, "twin": pl.Boolean, "coverage": pl.Float64}
+_COPY_COLUMNS = {"position": pl.Int64, "view": pl.Int64, "twin": pl.Boolean, "coverage": pl.Float64}
 
 
 def _skeleton(plain: str) -> str:
@@ -31,10 +31,14 @@ def _skeleton(plain: str) -> str:
 
 
 @dataclass
-class _View:
+class View:
+    """One text of an item, and the checks that are made on a few candidates in plain Python."""
+
     number: int
     plain: str
     skeleton: str
+    """Its letters and digits."""
+    short: bool
     options: list[str]
     """Set where the view is a question that means little without them."""
 
@@ -56,12 +60,19 @@ class _View:
         return operators_in(found[0]) if found else []
 
     def stands_in(self, plain: str) -> bool:
-        """Whether a short item is there with its own operators, and does not merely begin a longer question."""
+        """Whether a short item is there with its own operators, and is not the start of a longer question."""
         return any(
             operators_in(found[0]) in ([], self._inner_operators)
             and (_SENTENCE_END.match(plain, found.end()) or len(self.skeleton.encode()) >= SHORT)
             for found in self._spelled.finditer(plain)
         )
+
+    def is_altered_in(self, plain: str) -> bool:
+        """Whether a text in much the same words replaces a number, or an operator of a bare formula."""
+        if self.short and operators_in(plain) not in ([], self.operators):
+            return True
+        ours, theirs = Counter(self.numbers), Counter(numbers_in(plain))
+        return bool(ours - theirs and theirs - ours)
 
     def has_other_options(self, plain: str) -> bool:
         if not self.options or len(_OPTION_LABEL.findall(plain)) < 3:
@@ -73,14 +84,16 @@ class _View:
 
 class CopyIndex:
     def __init__(self, views: pl.DataFrame, items: list[BenchmarkItem]) -> None:
-        self._by_letters: dict[str, list[_View]] = defaultdict(list)
-        self._by_skeleton: dict[str, list[_View]] = defaultdict(list)
+        self.views: list[View] = []
+        self._by_letters: dict[str, list[View]] = defaultdict(list)
+        self._by_skeleton: dict[str, list[View]] = defaultdict(list)
         for number, row in enumerate(views.iter_rows(named=True)):
             letters = len(row["letters"].encode())
             options = items[row["owner"]].choices if row["bare"] and letters < SELF_CONTAINED else []
-            view = _View(number, row["plain"], row["skeleton"], options)
+            view = View(number, row["plain"], row["skeleton"], letters < SHORT, options)
+            self.views.append(view)
             self._by_letters[row["letters"]].append(view)
-            if letters < SHORT:
+            if view.short:
                 self._by_skeleton[row["skeleton"]].append(view)
 
         wordings = views.unique("letters", keep="first", maintain_order=True)
@@ -96,7 +109,7 @@ class CopyIndex:
         letters = stream.letters()
         found = [*self._long_matches(plain, letters, threshold), *self._short_matches(plain, stream, letters)]
         return (
-            pl.DataFrame(found, COPY_COLUMNS, orient="row")
+            pl.DataFrame(found, _COPY_COLUMNS, orient="row")
             .sort("position", "twin", -pl.col("coverage"), "view")
             .unique("position", keep="first", maintain_order=True)
         )
@@ -148,7 +161,7 @@ class CopyIndex:
                 yield position, twin.number, True, 1.0
 
 
-def _copy_among(views: list[_View], plain: str) -> _View | None:
+def _copy_among(views: list[View], plain: str) -> View | None:
     """Of items that differ only in their numbers, the one whose numbers the text has."""
     skeleton = _skeleton(plain)
     for view in views:

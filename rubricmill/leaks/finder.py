@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +13,6 @@ import polars as pl
 from rubricmill.embeddings import Embedder
 from rubricmill.leaks.evidence import shared_text
 from rubricmill.leaks.items import BenchmarkItem, views_of
-from rubricmill.leaks.numbers import agree, numbers_in
 from rubricmill.leaks.scores import scored
 from rubricmill.leaks.text import Stream, normalised
 from rubricmill.recipe.decontaminate import Decontaminate
@@ -54,7 +54,7 @@ def chunks_of(texts: Sequence[str] | pl.Series) -> Iterator[pl.DataFrame]:
     frame = frame.with_columns(position=pl.int_range(pl.len()))
     chunk = frame["passage"].str.len_bytes().to_numpy().cumsum(dtype=np.int64) // BYTES_A_CHUNK
     edges = [*np.flatnonzero(np.diff(chunk, prepend=-1)), len(chunk)]
-    for start, end in zip(edges, edges[1:], strict=False):
+    for start, end in pairwise(edges):
         rows = frame[start:end]
         yield rows.with_columns(plain=normalised(rows["passage"]))
 
@@ -144,16 +144,17 @@ class LeakFinder:
         evidence = self._restatements().evidence(passages["passage"], Stream.of(passages["plain"]))
         pairs = scored(evidence, min(settings.review_threshold, settings.restated_threshold))
         pairs = pairs.with_columns(*passages[pairs["passage"]])
-        renumbered = [
-            overlap >= SAME_WORDING and not agree(numbers_in(plain), numbers_in(self._views["plain"][view]))
-            for overlap, plain, view in pairs.select("word_overlap", "plain", "view").iter_rows()
+        verdicts = [
+            self._verdict(*pair) for pair in pairs["score", "word_overlap", "plain", "view"].iter_rows()
         ]
-        return pairs.with_columns(
-            verdict=pl.when(pl.col("score") < settings.restated_threshold)
-            .then(pl.lit("doubtful"))
-            .when(pl.Series(renumbered, dtype=pl.Boolean))
-            .then(pl.lit("benchmark_twin"))
-            .otherwise(pl.lit("contaminated"))
+        return pairs.with_columns(verdict=pl.Series(verdicts, dtype=pl.String))
+
+    def _verdict(self, score: float, word_overlap: float, plain: str, number: int) -> str:
+        view = self._copies.views[number]
+        if score < self._settings.restated_threshold or view.has_other_options(plain):
+            return "doubtful"
+        return (
+            "benchmark_twin" if word_overlap >= SAME_WORDING and view.is_altered_in(plain) else "contaminated"
         )
 
     def _described(self, found: list[pl.DataFrame]) -> pl.DataFrame:

@@ -9,6 +9,8 @@ import polars as pl
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 OTHER_LANGUAGE = 0.3
 """A translation shares less than this of the item's words: names, at most."""
+WORDS_BESIDE_MEANING = 2
+"""Log odds that the words lose where an embedding has a say. They still win where it has missed the obvious."""
 
 
 def _sides(measure: str) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
@@ -16,28 +18,27 @@ def _sides(measure: str) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
 
 
 _shared, _item, _text = _sides("weight")
-_shared_numbers, _item_numbers, _text_numbers = _sides("number_weight")
+_shared_numbers, _item_numbers, _ = _sides("number_weight")
 _shared_count, _item_count, _text_count = _sides("numbers")
 _similarity = pl.col("similarity")
 
 _word_overlap = _shared / (_item * _text + 1e-9).sqrt()
 # Two texts without numbers agree in them.
-_number_overlap = (_shared_numbers + 0.3) / (_item_numbers + _text_numbers - _shared_numbers + 0.3)
+_number_overlap = (_shared_count + 1) / (_item_count + _text_count - _shared_count + 1)
 
 # The upper limits keep sibling problems, which are worded almost alike, from outweighing their other numbers.
 FEATURES = {
-    "word_overlap": _word_overlap.clip(0.05, 0.6).log(),
+    "word_overlap": _word_overlap.clip(0.05, 0.5).log(),
     "word_crowd": pl.col("word_crowd").log(),
     "shared_words": _shared.clip(0, 15).log1p(),
     "item_covered": (_shared / (_item + 1e-9)).clip(0.05, 0.7).log(),
     "number_overlap": _number_overlap,
     "numbers_missing": (_item_count - _shared_count).log1p(),
-    "numbers_added": (_text_count - _shared_count).log1p(),
     "numbers_shared": _shared_numbers.clip(0, 3),
     "similarity": _similarity.clip(0, 0.85),
     "meaning_lead": (_similarity - pl.col("meaning_crowd")).clip(0.01, 0.4).log(),
 }
-_NUMBERS = ["number_overlap", "numbers_missing", "numbers_added"]
+_NUMBERS = ["number_overlap", "numbers_missing"]
 _WORDS = ["word_overlap", "word_crowd", "shared_words", "item_covered", *_NUMBERS]
 RULE_FEATURES = {
     "words": _WORDS,
@@ -61,6 +62,8 @@ def rule_score(rule: str) -> pl.Expr:
     """From 0 to 1. At 0.5 the rule takes a pair for a leak."""
     fitted = weights()[rule]
     odds = sum((fitted[name] * FEATURES[name] for name in RULE_FEATURES[rule]), pl.lit(fitted["bias"]))
+    if rule == "words":
+        odds -= WORDS_BESIDE_MEANING * _similarity.is_not_null()
     return pl.when(APPLIES[rule]).then(1 / (1 + (-odds).exp())).otherwise(0).round(4)
 
 

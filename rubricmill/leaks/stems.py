@@ -4,22 +4,21 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rubricmill.leaks.numbers import NUMBER_WORDS
 from rubricmill.leaks.text import END, Ints, Keys, KeyTable, Stream, hashed
 
 # Grammar, and the words with which any task is set. An index of ten items cannot learn these.
 _STOP_WORDS = """
-about above after again all also am an and another any are as at be because been before being below both but by
-can could did do does doing done during each either else for from get gets got had has have having he her here hers
-him his how if in into is it its just let many may me might more most much must my no nor not now of off on once only
-or other our out over own per same shall she should so some such than that the their them then there these they this
-those through to too under until up upon us very was we were what when where whether which while who whom whose why
-will with within would yes you your ll re ve don doesn didn isn
-according answer assume assuming best calculate choose compute consider correct determine false find following given
-identify incorrect option options please problem provided question select solve statement statements step suppose
-task true
+about above after again all also am an and another any are as at be because been before being below both but
+by can could did do does doing done during each either else for from get gets got had has have having he her
+here hers him his how if in into is it its just let many may me might more most much must my no nor not now
+of off on once only or other our out over own per same shall she should so some such than that the their
+them then there these they this those through to too under until up upon us very was we were what when where
+whether which while who whom whose why will with within would yes you your ll re ve don doesn didn isn
+according answer assume assuming best calculate choose compute consider correct determine false find
+following given identify incorrect option options please problem provided question select solve statement
+statements step suppose task true
 """
 
 _LETTER, _DIGIT, _WIDE = 1, 2, 3
@@ -48,19 +47,25 @@ def _rewrites() -> tuple[KeyTable, Keys]:
     return table, written
 
 
-def _stem_lengths(stream: Stream, starts: Ints, lengths: Ints) -> Ints:
-    """Without an English ending: `bake`, `bakes`, `baked` and `baking` are all `bak`."""
+def _without_endings(heads: Keys, lengths: Ints) -> Ints:
+    """`bake`, `bakes`, `baked` and `baking` are all `bak`. A longer word loses its ending by being cut."""
+    short = np.flatnonzero((lengths > 3) & (lengths <= 8))
+    words, kept = heads.take(short), lengths.take(short).astype(np.uint8)
     for ending in ("s", "ing", "ed", "e", "y", "i"):
         size = len(ending)
-        last = stream.eights[starts + np.maximum(lengths - size, 0)] & _MASKS[size]
-        lengths = lengths - size * ((last == _eight(ending)) & (lengths >= size + 3))
-    return lengths
+        last = (words >> ((kept - size) << 3)) & _MASKS[size]
+        kept -= ((last == _eight(ending)) & (kept >= size + 3)) * np.uint8(size)
+    stemmed = lengths.copy()
+    stemmed[short] = kept
+    return stemmed
 
 
 @dataclass(frozen=True)
 class Stems:
+    LATIN, NUMBER, OTHER_SCRIPT = KINDS = range(3)
+
     keys: Keys
-    is_number: NDArray[np.bool_]
+    kinds: Ints
     offsets: Ints
     """Text n has the stems from `offsets[n]` up to `offsets[n + 1]`."""
 
@@ -68,12 +73,15 @@ class Stems:
     def of(stream: Stream) -> "Stems":
         classes = np.frombuffer(b"\0" + stream.data.translate(_CLASSES), np.uint8)
         edges = np.flatnonzero(classes[1:] != classes[:-1])
-        runs = np.flatnonzero(classes.take(edges + 1))
+        runs = np.flatnonzero(classes[1:].take(edges) > 0)
         starts, ends = edges.take(runs), edges.take(runs + 1)
         # Scripts without spaces have a word at each character, as far as we can tell.
-        wide = np.flatnonzero((stream.array >= 0xE0) & (stream.array != END))
-        if len(wide):
-            starts = np.union1d(starts, wide)
+        wide = np.flatnonzero(stream.array >= 0xE0)
+        if len(wide) > len(stream.ends):
+            opening = np.zeros(len(stream.data), bool)
+            opening[starts] = opening[wide] = True
+            opening[stream.ends] = False
+            starts = np.flatnonzero(opening)
             ends = edges.take(np.searchsorted(edges, starts, side="right"))
 
         lengths = ends - starts
@@ -85,8 +93,11 @@ class Stems:
         kept = np.flatnonzero(((places < 0) & ((lengths > 1) | (first < 97))) | (digits > 0))
         starts, first, digits = starts.take(kept), first.take(kept), digits.take(kept)
 
-        lengths = np.minimum(_stem_lengths(stream, starts, lengths.take(kept)), _STEM_BYTES.take(first))
-        heads = np.where(digits > 0, digits, heads.take(kept) & _MASKS.take(lengths))
-        tails = stream.eights[starts + 8] & _MASKS.take(np.maximum(lengths - 8, 0))
+        heads = heads.take(kept)
+        lengths = np.minimum(_without_endings(heads, lengths.take(kept)), _STEM_BYTES.take(first))
+        heads = np.where(digits > 0, digits, heads & _MASKS.take(lengths))
+        tails, long = np.zeros_like(heads), np.flatnonzero(lengths > 8)
+        tails[long] = stream.eights[starts[long] + 8] & _MASKS.take(lengths[long] - 8)
         offsets = np.concatenate([[0], np.searchsorted(starts, stream.ends)])
-        return Stems(hashed(heads, tails), (first < 97) | (digits > 0), offsets)
+        kinds = ((first < 97) | (digits > 0)) * Stems.NUMBER + (first > 127) * Stems.OTHER_SCRIPT
+        return Stems(hashed(heads, tails), kinds, offsets)

@@ -24,7 +24,11 @@ _MARKUP = (
 )
 _SPELLINGS = {
     **dict.fromkeys(["**", "displaystyle", "mathbf", "mathrm", "operatorname", "textbf"], ""),
-    "dfrac": "frac", "tfrac": "frac", "dbinom": "binom", "{,}": ",", ",\\!": ",",
+    "dfrac": "frac",
+    "tfrac": "frac",
+    "dbinom": "binom",
+    "{,}": ",",
+    ",\\!": ",",
 }
 _WIDE_SIGNS = {"。": ".", "“": '"', "”": '"', "「": '"', "」": '"', "−": "-", "×": "*", "÷": "/"}
 _NOT_ALPHANUMERIC = bytes(set(range(128)) - set((string.ascii_lowercase + string.digits).encode()))
@@ -32,15 +36,17 @@ _NOT_ALPHANUMERIC = bytes(set(range(128)) - set((string.ascii_lowercase + string
 
 def normalised(texts: pl.Series) -> pl.Series:
     """Lower case, without markup or separators of thousands. Beyond ASCII, only letters are left."""
-    texts = texts.fill_null("")
-    wide = texts.str.contains(r"[^\x00-\x7f]").arg_true()
     folded = texts.str.to_lowercase()
+    wide = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
     if len(wide):
-        plain = texts.gather(wide).str.normalize("NFKC").str.to_lowercase().str.replace_many(_WIDE_SIGNS)
-        plain = plain.str.replace_all(r"\p{Cf}", "").str.replace_all(r"[^\x00-\x7f\p{L}\p{M}\p{N}]", " ")
-        folded = folded.scatter(wide, plain)
+        folded = folded.scatter(wide, _folded_beyond_ascii(texts.gather(wide)))
     bare = folded.str.replace_all(_MARKUP, " ").str.replace_many(_SPELLINGS)
     return bare.str.replace_all(r"[,.]([0-9]{3})(?-u:\b)| (000)(?-u:\b)", "$1$2")
+
+
+def _folded_beyond_ascii(texts: pl.Series) -> pl.Series:
+    plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_many(_WIDE_SIGNS)
+    return plain.str.replace_all(r"\p{Cf}", "").str.replace_all(r"[^\x00-\x7f\p{L}\p{M}\p{N}]", " ")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,124 @@
+"""Leaks found and clean rows flagged, on the half that no weight was fitted to, beside three peers.
+
+python -m bench.decontamination [--peer-python PYTHON] [--no-embeddings] [--cache FOLDER]
+"""
+
+import argparse
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from bench import decontamination_data as data
+from bench import decontamination_peers as peers
+from bench import decontamination_trials as trials
+from bench.decontamination_data import Case, Item
+from rubricmill.embeddings import Embedder
+from rubricmill.leaks import LeakFinder
+
+Method = Callable[[list[Item], list[str]], list[str | None]]
+"""Gives each text its verdict."""
+
+DROPPED = ("contaminated", "benchmark_twin")
+CONTAMINATED = ("contaminated",)
+
+
+def ours(embedder: Embedder | None, items: list[Item], texts: list[str]) -> list[str | None]:
+    found = LeakFinder([item.record for item in items], embedder=embedder).find(texts)
+    verdicts = dict(found.select("position", "verdict").iter_rows())
+    return [verdicts.get(position) for position in range(len(texts))]
+
+
+def peer(
+    rule: Callable[[list[str], list[str]], list[bool]], items: list[Item], texts: list[str]
+) -> list[str | None]:
+    return ["contaminated" if removed else None for removed in rule([item.question for item in items], texts)]
+
+
+def rate(hits: int, total: int) -> str:
+    """A percentage with its 95% Wilson interval."""
+    z = 1.96
+    middle = (hits + z**2 / 2) / (total + z**2)
+    margin = z * math.sqrt(hits * (total - hits) / total + z**2 / 4) / (total + z**2)
+    digits = 2 if hits < 0.03 * total else 1
+    share, low, high = (
+        f"{100 * value:.{digits}f}" for value in (hits / total, max(middle - margin, 0), middle + margin)
+    )
+    return f"{share} ({low}–{high})"
+
+
+class Table:
+    def __init__(self, methods: dict[str, Method]) -> None:
+        self.methods = methods
+        print(f"\n| % of rows | Rows | {' | '.join(methods)} |\n|{'---|' * (len(methods) + 2)}")
+
+    def run(self, items: list[Item], cases: list[Case]) -> None:
+        self.cases = [case for case in cases if case.held_out]
+        texts = [case.text for case in self.cases]
+        self.verdicts = [method(items, texts) for method in self.methods.values()]
+
+    def row(self, label: str, cases: list[Case], counted: tuple[str, ...]) -> None:
+        wanted = set(cases)
+        chosen = [place for place, case in enumerate(self.cases) if case in wanted]
+        cells = [
+            rate(sum(found[place] in counted for place in chosen), len(chosen)) for found in self.verdicts
+        ]
+        print(f"| {label} | {len(chosen):,} | {' | '.join(cells)} |", flush=True)
+
+    def rows_by_group(self, cases: list[Case], counted: tuple[str, ...], label: str = "{}") -> None:
+        for group in dict.fromkeys(case.group for case in cases):
+            self.row(label.format(group), [case for case in cases if case.group == group], counted)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-python", help="a Python that has datatrove, spacy and xxhash<4")
+    parser.add_argument("--no-embeddings", action="store_true")
+    parser.add_argument("--cache", type=Path, default=Path("build/bench-cache"))
+    options = parser.parse_args()
+    own: dict[str, Method] = {"Without embeddings": partial(ours, None)}
+    if not options.no_embeddings:
+        own["With"] = partial(ours, Embedder("english", options.cache))
+    others: dict[str, Method] = {
+        "Any 8-gram": partial(peer, peers.any_eight_gram),
+        "Tülu": partial(peer, peers.tulu),
+    }
+    if options.peer_python:
+        others["datatrove"] = partial(peer, partial(peers.datatrove, options.peer_python))
+
+    base, benchmarks = trials.standard(), data.benchmarks()
+    copies, twins = data.copies(benchmarks), data.twins(benchmarks)
+    table = Table(own | others)
+    table.run(base.items, copies + twins + base.leaks + base.clean)
+    table.rows_by_group(copies + base.leaks, CONTAMINATED)
+    table.rows_by_group(twins, DROPPED, "{} (either verdict)")
+    table.row("clean, called `contaminated`", base.clean, CONTAMINATED)
+    maths = [case for case in base.clean if case.group == "math train"]
+    table.row("MATH train, called `benchmark_twin`", maths, ("benchmark_twin",))
+    table.row("clean, doubtful", base.clean, ("doubtful",))
+    table.rows_by_group(base.leaks, (*DROPPED, "doubtful"), "{}, dropped or doubtful")
+    large = trials.large(base)
+    table.run(large.items, large.clean)
+    table.row(f"clean, `contaminated` by {len(large.items):,} items", large.clean, CONTAMINATED)
+
+    table = Table(own)
+    for trial in trials.unusual(base):
+        table.run(trial.items, trial.leaks + trial.clean)
+        table.row(f"{trial.name}: clean, `contaminated`", trial.clean, CONTAMINATED)
+        if sum(case.held_out for case in trial.leaks) >= 50:
+            table.row(f"{trial.name}: rephrased", trial.leaks, CONTAMINATED)
+
+    if not options.no_embeddings:
+        translated = trials.translated(base)
+        table = Table({"Multilingual": partial(ours, Embedder("multilingual", options.cache))} | others)
+        table.run(translated.items, translated.leaks + translated.clean)
+        table.row("MGSM, all", translated.leaks, CONTAMINATED)
+        table.rows_by_group(translated.leaks, CONTAMINATED)
+        table.row("clean, called `contaminated`", translated.clean, CONTAMINATED)
+        originals = {case.item for case in translated.leaks}
+        table.run([item for item in translated.items if item not in originals], translated.leaks)
+        table.row("MGSM, with its originals out of the index", translated.leaks, CONTAMINATED)
+
+
+if __name__ == "__main__":
+    main()

@@ -26,8 +26,8 @@ WRAPPERS = [
 ]
 INSTRUCTION = (
     "You are sitting a written examination. Read the exercise twice, note what is known and what is wanted, "
-    "and only then begin. Show each line of working, name any theorem that you rely on, and check the outcome "
-    "against common sense. Marks are lost for missing units, for rounding too early and for untidy notation."
+    "and only then begin. Show each line of working, name any theorem that you rely on, and check the "
+    "outcome against common sense. Marks are lost for missing units, for rounding too early and for untidy notation."
 )
 
 
@@ -185,7 +185,7 @@ def rephrasings(items: dict[str, list[Item]]) -> list[Case]:
 
 
 def dressed(cases: list[Case]) -> list[Case]:
-    """Half of the rephrasings again, as they would stand in a training set: with options, or in other text."""
+    """Half of the rephrasings again, as a training set would have them: with options, or in other text."""
     choice = random.Random(1)
     wrappers = [
         *WRAPPERS,

@@ -17,7 +17,7 @@ def main() -> None:
     job = json.load(sys.stdin)
     with tempfile.TemporaryDirectory() as folder:
         step = NGramsDecontFilter(folder)
-        # datatrove's indexer needs lighteval, and by default takes answers. This is its file for the questions.
+        # datatrove's indexer needs lighteval, and by default takes answers. This file has the questions.
         words = (
             step.tokenizer.word_tokenize(simplify_text(item, step.config.norm_config))
             for item in job["items"]

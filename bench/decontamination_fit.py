@@ -21,9 +21,9 @@ from rubricmill.leaks.scores import APPLIES, FEATURES, RULE_FEATURES, WEIGHTS_FI
 from rubricmill.leaks.text import Stream
 from rubricmill.recipe.decontaminate import Decontaminate
 
-FALSE_FLAGS = {"words": 0.003, "meaning": 0.003, "translation": 0.001}
+FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0032, "translation": 0.001}
 """The share of clean rows that each rule may flag, which sets its bias. Copies add about 0.001."""
-GROUP_WEIGHTS = {"rephrased MMLU": 3, "instructions": 5, "long": 5}
+GROUP_WEIGHTS = {"rephrased MMLU": 3, "instructions": 10, "long": 5}
 """Most of the data is mathematics, and most prompts are not."""
 
 
@@ -86,7 +86,9 @@ def main() -> None:
     base = trials.standard()
     fitted = {}
     for rule, embedder in (("words", None), ("meaning", Embedder("english", cache))):
-        pairs = pl.concat(labelled_pairs(trial, embedder) for trial in [base, *trials.unusual(base)])
+        pairs = pl.concat(
+            labelled_pairs(trial, embedder) for trial in [base, trials.large(base), *trials.unusual(base)]
+        )
         fitted[rule] = fit(rule, pairs, base)
     translated = trials.translated(base)
     fitted["translation"] = fit(

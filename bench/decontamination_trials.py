@@ -31,6 +31,7 @@ def _split(name: str, rows: list[Case], beside: list[Item]) -> Trial:
 def large(base: Trial) -> Trial:
     training = [case for case in base.clean if case.group.endswith("train")]
     trial = _split("large index", training, base.items)
+    trial.leaks = base.leaks
     others = [case for case in base.clean if not case.group.endswith("train")]
     trial.items += [Item(case.group, number, case.text) for number, case in enumerate(others[::8])]
     trial.clean += [case for number, case in enumerate(others) if number % 8]

@@ -35,11 +35,10 @@ def main() -> None:
             started = time.process_time()
             vectors[name] = encode(texts)
             rates[name] = max(rates[name], len(texts) / (time.process_time() - started))
+    gain = rates["ours"] / rates["plain"]
     cosines = (vectors["plain"] * vectors["ours"]).sum(axis=1)
     print(f"{embedder.model} on {plain.device}, {len(texts):,} prompts, in texts a CPU second")
-    print(
-        f"plain {rates['plain']:.0f}, ours {rates['ours']:.0f}: {rates['ours'] / rates['plain']:.2f} times (target: 2)"
-    )
+    print(f"plain {rates['plain']:.0f}, ours {rates['ours']:.0f}: {gain:.2f} times (target: 2)")
     print(f"cosine of our vector and the plain one: mean {cosines.mean():.4f}, lowest {cosines.min():.4f}")
 
 

@@ -171,8 +171,8 @@ class CleanPrompts(RowStage):
         warnings = []
         if facts["doubtful"] and self._settings.review:
             warnings.append(
-                f"{facts['doubtful']:,} prompts resemble a benchmark item and were kept unreviewed, since the "
-                "recipe names no judge. Set `models.judge`, or read them in the table `leaks`."
+                f"{facts['doubtful']:,} prompts resemble a benchmark item and were kept unreviewed, since "
+                "the recipe names no judge. Set `models.judge`, or read them in the table `leaks`."
             )
         benchmarks = self.context.store.built("benchmark_index").facts["benchmarks"]
         return Summary({"checked": True, **facts, "benchmarks": benchmarks}, warnings)

@@ -112,8 +112,8 @@ class BenchmarkIndex(SourceStage):
                 files.append(file)
             if not any(character.isalnum() for item in items for turn in item.turns for character in turn):
                 raise InputError(
-                    "it has no items, so no leak of it could be found. Check its file, `columns` and `where`, "
-                    "or take it out of the recipe."
+                    "it has no items, so no leak of it could be found. Check its file, `columns` and "
+                    "`where`, or take it out of the recipe."
                 )
         tables = {
             self.name: frame_of(BenchmarkItem, items),
@@ -144,8 +144,8 @@ class BenchmarkIndex(SourceStage):
             pl.col("items", "unreadable").sum(), origins=pl.struct(origin="file", revision="revision")
         )
         warnings = [
-            f"Benchmark `{file['benchmark']}`: {file['unreadable']:,} records of {file['file']} gave no item, so "
-            f"leaks of them cannot be found. The first is at {file['first_unreadable']}."
+            f"Benchmark `{file['benchmark']}`: {file['unreadable']:,} records of {file['file']} gave no "
+            f"item, so leaks of them cannot be found. The first is at {file['first_unreadable']}."
             for file in files.filter(pl.col("unreadable") > 0).iter_rows(named=True)
         ]
         return Summary({"items": files["items"].sum(), "benchmarks": benchmarks.to_dicts()}, warnings)

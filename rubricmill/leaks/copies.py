@@ -9,7 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from rubricmill.leaks.items import SHORT, BenchmarkItem
-from rubricmill.leaks.numbers import agree, numbers_in, operators_in
+from rubricmill.leaks.numbers import agree, digits_in, numbers_in, operators_in
 from rubricmill.leaks.text import Stream, normalised
 from rubricmill.leaks.windows import WindowIndex
 
@@ -69,10 +69,12 @@ class View:
 
     def is_altered_in(self, plain: str) -> bool:
         """Whether a text in much the same words replaces a number, or an operator of a bare formula."""
-        if self.short and operators_in(plain) not in ([], self.operators):
+        if self.short and self.operators and operators_in(plain) not in ([], self.operators):
             return True
         ours, theirs = Counter(self.numbers), Counter(numbers_in(plain))
-        return bool(ours - theirs and theirs - ours)
+        # "Half" and "third" come and go in a rewording, so only digits can be the number that changed.
+        gone, new = (ours - theirs).keys() & digits_in(self.plain), (theirs - ours).keys() & digits_in(plain)
+        return bool(gone and new)
 
     def has_other_options(self, plain: str) -> bool:
         if not self.options or len(_OPTION_LABEL.findall(plain)) < 3:

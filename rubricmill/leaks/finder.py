@@ -27,7 +27,7 @@ RULES_VERSION = 1
 BYTES_A_CHUNK = 500_000
 """Keeps the working arrays in the processor's cache."""
 SHORTEST_PARAGRAPH = 60
-SAME_WORDING = 0.85
+SAME_WORDING = 0.65
 """The word overlap from which a restatement with other numbers is a twin."""
 
 # An empty line, or a line that opens with a label such as `Answer:`. Options stay with their question.

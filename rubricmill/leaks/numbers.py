@@ -26,6 +26,10 @@ def numbers_in(text: str) -> list[str]:
     return [NUMBER_WORDS.get(token, token) for token in tokens if token < "a" or token in NUMBER_WORDS]
 
 
+def digits_in(text: str) -> list[str]:
+    return re.findall(r"[0-9]+", text)
+
+
 def operators_in(text: str) -> list[str]:
     return _OPERATOR.findall(text)
 

@@ -10,7 +10,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 OTHER_LANGUAGE = 0.3
 """A translation shares less than this of the item's words: names, at most."""
 WORDS_BESIDE_MEANING = 2
-"""Log odds that the words lose where an embedding has a say. They still win where it has missed the obvious."""
+"""Log odds that the words lose where an embedding has a say. They still win where it misses a plain case."""
 
 
 def _sides(measure: str) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
@@ -34,16 +34,18 @@ FEATURES = {
     "item_covered": (_shared / (_item + 1e-9)).clip(0.05, 0.7).log(),
     "number_overlap": _number_overlap,
     "numbers_missing": (_item_count - _shared_count).log1p(),
+    "numbers_added": (_text_count - _shared_count).log1p(),
     "numbers_shared": _shared_numbers.clip(0, 3),
     "similarity": _similarity.clip(0, 0.85),
+    "meaning_crowd": pl.col("meaning_crowd"),
     "meaning_lead": (_similarity - pl.col("meaning_crowd")).clip(0.01, 0.4).log(),
 }
-_NUMBERS = ["number_overlap", "numbers_missing"]
-_WORDS = ["word_overlap", "word_crowd", "shared_words", "item_covered", *_NUMBERS]
+
+_WORDS = ["word_overlap", "word_crowd", "shared_words", "item_covered", "number_overlap", "numbers_missing"]
 RULE_FEATURES = {
     "words": _WORDS,
-    "meaning": [*_WORDS, "similarity", "meaning_lead"],
-    "translation": [*_NUMBERS, "numbers_shared", "similarity", "meaning_lead"],
+    "meaning": [*_WORDS, "numbers_shared", "similarity", "meaning_crowd"],
+    "translation": ["numbers_missing", "numbers_added", "numbers_shared", "similarity", "meaning_lead"],
 }
 APPLIES = {
     "words": pl.lit(True),

@@ -85,7 +85,7 @@ class Decontaminate(Section):
     embedding_model: str = Field("english", min_length=1)
     """`english`, `multilingual` (which finds translations), or any sentence-transformers model or folder."""
     review: bool = True
-    """Show the doubtful prompts to the judge, if the recipe names one. Unreviewed, they are kept and listed."""
+    """Show the doubtful prompts to the judge, if the recipe names one. Else they are kept, and listed."""
     twins: Literal["drop", "keep"] = "drop"
     """Prompts that are a benchmark item with other numbers; dropped as `benchmark_twin`."""
     copy_threshold: float = Field(0.8, ge=0.5, le=1)

@@ -84,7 +84,7 @@ async def recipe_findings(recipe: Recipe) -> AsyncIterator[Finding]:
         return "its first prompts can be read"
 
     async def model(role: Role) -> str:
-        models = Models(recipe.models)
+        models = Models(recipe.models, folder=recipe.folder)
         if not recipe.models.covers(role):
             raise _Doubt("not set, so a build that needs it will stop")
         if models.batched(role):

@@ -123,9 +123,12 @@ class HubDataset(Origin):
             yield
         except RubricmillError:
             raise
-        except (ValueError, FileNotFoundError) as error:
-            raise InputError(
-                f"Cannot load `{self.location.hub}`: {error} Check `config` and `split`."
-            ) from error
         except Exception as error:  # `datasets` passes on whatever its HTTP client and its parsers raise.
-            raise RunError(f"Cannot load `{self.location.hub}`: {error.__cause__ or error}") from error
+            name = self.location.hub
+            if type(error).__name__ == "GatedRepoError" or "is a gated dataset" in str(error):
+                raise InputError(
+                    f"`{name}` is gated. Accept its terms on the Hub, and set HF_TOKEN."
+                ) from error
+            if isinstance(error, ValueError | FileNotFoundError):
+                raise InputError(f"Cannot load `{name}`: {error} Check `config` and `split`.") from error
+            raise RunError(f"Cannot load `{name}`: {error.__cause__ or error}") from error

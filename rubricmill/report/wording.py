@@ -33,6 +33,7 @@ REASONS = {
     "no_contrast": "No response was clearly better than another, so no rubric could be written.",
     "rubric_inconsistent": "Its rubric did not rank the better responses first.",
     "rubric_gameable": "Junk scored too well under its rubric.",
+    "rubric_rejected": "A person rejected its rubric.",
     "too_easy": "The policy nearly always passes. It stays in the reserve.",
     "too_hard": "The policy nearly always fails. It stays in the reserve.",
     "not_selected": "The curriculum was filled with other prompts.",
@@ -48,6 +49,8 @@ EVIDENCE = {
     "held_out_judge": "Certified on responses that it never saw, against the judge's preference.",
     "retested": "Rewritten after a failure, then passed on the same held-out responses.",
     "seen_only": "Tested only on the responses that it was written from.",
+    "person_approved": "A person approved it.",
+    "person_edited": "A person edited it.",
     "unconfirmed": "Written from a contrast that the judge did not confirm.",
 }
 

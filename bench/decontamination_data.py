@@ -27,7 +27,8 @@ WRAPPERS = [
 INSTRUCTION = (
     "You are sitting a written examination. Read the exercise twice, note what is known and what is wanted, "
     "and only then begin. Show each line of working, name any theorem that you rely on, and check the "
-    "outcome against common sense. Marks are lost for missing units, for rounding too early and for untidy notation."
+    "outcome against common sense. Marks are lost for missing units, for rounding too early and for "
+    "untidy notation."
 )
 
 

@@ -57,7 +57,7 @@ def encode(model: Any, texts: Sequence[str]) -> NDArray[np.float32]:
         by_length[min(-(-max(len(ids), 1) // LENGTH_STEP) * LENGTH_STEP, longest)].append(position)
 
     room = TOKENS_A_CPU_BATCH if model.device.type == "cpu" else TOKENS_A_GPU_BATCH
-    rows = {}
+    rows: dict[int, NDArray[np.float32]] = {}
     for length, positions in by_length.items():
         size = max(room // length, 1)
         for start in range(0, len(positions), size):

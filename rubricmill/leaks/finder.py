@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 RULES_VERSION = 1
 """Raise it with any change to a rule or a weight, so that builds decide their prompts again."""
-BYTES_A_CHUNK = 500_000
-"""Keeps the working arrays in the processor's cache."""
+BYTES_A_CHUNK = 1_500_000
+"""Bounds the working arrays, which take some fifty times the text."""
 SHORTEST_PARAGRAPH = 60
 SAME_WORDING = 0.65
 """The word overlap from which a restatement with other numbers is a twin."""

@@ -12,7 +12,7 @@ import orjson
 
 from rubricmill.models.calls import Request, may_grow
 from rubricmill.models.outcomes import Answered, Failed
-from rubricmill.models.shapes import without_bounds
+from rubricmill.models.shapes import without_bounds, without_long_bounds
 from rubricmill.recipe.models import Model
 
 Quirks = frozenset[str]
@@ -61,7 +61,7 @@ def body_of(request: Request, quirks: Quirks, limit: int) -> dict[str, Any]:
         return body
     if "no_json_schema" not in quirks:
         name = re.sub(r"[^\w-]", "_", request.schema["title"], flags=re.ASCII)[:64]
-        schema = without_bounds(request.schema) if "no_bounds" in quirks else request.schema
+        schema = (without_bounds if "no_bounds" in quirks else without_long_bounds)(request.schema)
         body["response_format"] = {
             "type": "json_schema",
             "json_schema": {"name": name, "strict": True, "schema": schema},

@@ -34,6 +34,15 @@ def without_bounds(schema: Schema) -> Schema:
     return _rewritten(schema, lambda node: {key: node[key] for key in node if key not in _BOUNDS})
 
 
+def without_long_bounds(schema: Schema) -> Schema:
+    """llama.cpp makes no grammar from a bound of 2,000 or more, and then answers unconstrained."""
+
+    def shorter(node: Schema) -> Schema:
+        return {key: node[key] for key in node if key not in ("maxLength", "maxItems") or node[key] < 2000}
+
+    return _rewritten(schema, shorter)
+
+
 def _strict(node: Schema) -> Schema:
     if "$ref" in node:
         return {"$ref": node["$ref"]}

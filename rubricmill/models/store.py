@@ -112,5 +112,7 @@ class Store:
             database.executescript(f"PRAGMA journal_mode=WAL; {_TABLES} PRAGMA user_version={FORMAT_VERSION}")
         # With a write-ahead log, NORMAL loses nothing when the process is killed.
         database.execute("PRAGMA synchronous=NORMAL")
+        # Each checkpoint waits for the disk, and every request waits with it.
+        database.execute("PRAGMA wal_autocheckpoint=16000")
         self._database = database
         return database

@@ -86,7 +86,7 @@ class HeadStart:
     async def wait(self) -> None:
         if self._begun and not self._over.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._over.wait(), 0.2)
+                await asyncio.wait_for(self._over.wait(), 0.1)
             self.end()
         self._begun = True
 

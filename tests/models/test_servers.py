@@ -5,7 +5,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from rubricmill.errors import InputError, ModelError
 from rubricmill.models import Reply
@@ -76,9 +76,9 @@ def test_less_of_the_schema_is_sent_until_the_server_takes_it(tmp_path, refused,
     assert ("rating" in body["messages"][0]["content"]) == (left != "json_schema")
 
 
-def test_a_schema_is_sent_in_strict_form(tmp_path):
+def test_a_schema_is_sent_in_strict_form_and_without_bounds_too_long_for_a_grammar(tmp_path):
     class Review(BaseModel):
-        title: str = "none"
+        title: str = Field(default="none", max_length=2000)
         grades: list[Grade]
 
     with ModelServer(lambda body: {"grades": [GRADE]}) as server:
@@ -88,6 +88,7 @@ def test_a_schema_is_sent_in_strict_form(tmp_path):
     assert schema["required"] == ["title", "grades"]
     assert schema["properties"]["title"] == {"type": "string"}
     assert schema["$defs"]["Grade"]["additionalProperties"] is False
+    assert schema["$defs"]["Grade"]["properties"]["why"]["maxLength"] == 80
 
 
 def test_a_reply_that_fails_its_check_is_asked_for_again_with_the_error(tmp_path):

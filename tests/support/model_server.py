@@ -41,6 +41,7 @@ def http_reply(body, answered):
         "prompt_tokens": sum(len(message["content"]) // 4 + 4 for message in body["messages"]),
         "completion_tokens": min(limit, len(answered["choices"][0]["message"]["content"] or "") // 4 + 1),
     }
+    usage["total_tokens"] = sum(usage.values())
     return 200, {"object": "chat.completion", "model": body["model"], "usage": usage, **answered}
 
 

@@ -29,6 +29,10 @@ class Workspace:
         return self.root / "ledger.parquet"
 
     @property
+    def edits(self) -> Path:
+        return self.root / "edits.parquet"
+
+    @property
     def report(self) -> Path:
         return self.root / "report.html"
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from rubricmill.checks import counts, formats, language, patterns, wording  # noqa: F401 (they define the rules)
+from rubricmill.checks.plugged import PluggedRule, is_plugged, plugged_rule
 from rubricmill.checks.rule import RULES, Rule, build_rule
 from rubricmill.records import Check
 
@@ -42,12 +43,16 @@ def catalogue() -> str:
     return "\n".join(f"{name}({rule.signature()}): {rule.__doc__}" for name, rule in RULES.items())
 
 
-def _obeys(rule: Rule, response: str) -> bool:
+def _obeys(rule: Rule | PluggedRule, response: str) -> bool:
     return bool(response.strip()) and rule.holds(response)
 
 
+def _rule_of(check: Check) -> Rule | PluggedRule:
+    return plugged_rule(check) if is_plugged(check) else _bundled_rule(check)
+
+
 @lru_cache(maxsize=4096)
-def _rule_of(check: Check) -> Rule:
+def _bundled_rule(check: Check) -> Rule:
     try:
         arguments = json.loads(check.arguments)
     except ValueError:

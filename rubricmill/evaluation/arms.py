@@ -9,6 +9,7 @@ from rubricmill.judging.grading import Grader
 from rubricmill.rubrics.certify import junk_in_turn
 from rubricmill.rubrics.effort import effort_of
 from rubricmill.rubrics.examples import Examples
+from rubricmill.rubrics.inputs import Inputs
 from rubricmill.rubrics.proving import Proving
 from rubricmill.rubrics.records import DraftCriterion, DroppedCriterion
 from rubricmill.rubrics.sheet import GradeSheet
@@ -39,24 +40,30 @@ class Scored:
         return [score for column, score in self.scores.items() if column.startswith(JUNK)]
 
 
-async def score_arm(arm: str, case: Case, context: Context, embedder: Embedder | None) -> Scored:
+async def score_arm(
+    arm: str, case: Case, context: Context, embedder: Embedder | None, inputs: Inputs
+) -> Scored:
     if arm == "length":
         return Scored({key: len(text) for key, text in case.examples.held_out.texts.items()})
     settings, grader = context.recipe.rubrics, Grader(context)
-    sheet = GradeSheet(case.prompt, case.examples, grader)
+    own = inputs.of(case.prompt)
+    sheet, notes = (
+        GradeSheet(case.prompt, case.examples, grader, own.filters),
+        own.standing_notes(case.prompt),
+    )
     if arm == "rating":
         # With no rubric there is none to recite.
         _, other = junk_in_turn(sheet, [], 2, turn=1).items()
         return await _scored(sheet, [], dict([other]))
 
     shown = Examples([], []) if arm == "prompt" else case.examples.only("write")
-    draft = await Writer(case.prompt, grader, settings).draft(shown)
+    draft = await Writer(case.prompt, grader, settings, notes).draft(shown, own.attached(case.prompt))
     if arm != "tested":
         criteria = [criterion for criterion in draft if not criterion.flaw]
         return await _scored(sheet, criteria, junk_in_turn(sheet, criteria, 1, turn=0))
 
     # The held-out responses are the ones scored here, so they must not bring about a rewrite.
-    proving = Proving(sheet, settings, effort_of(context), embedder, retest=False)
+    proving = Proving(sheet, settings, effort_of(context), embedder, retest=False, notes=notes)
     proof = await proving.prove(draft)
     failures = [failure.detail for failure in proof.failures]
     return Scored(proof.certificates[-1].scores, proof.rubric.criteria, proving.dropped, failures)

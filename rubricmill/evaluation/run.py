@@ -15,6 +15,7 @@ from rubricmill.evaluation.results import Evaluation, arm_result, detail_of
 from rubricmill.files import write_text
 from rubricmill.models import gather
 from rubricmill.recipe import Recipe
+from rubricmill.rubrics.inputs import Inputs
 from rubricmill.rubrics.repeats import embedder_of
 from rubricmill.runner.context import Context
 
@@ -64,6 +65,7 @@ class _Run:
         self.context = context
         self.arms = arms
         self.embedder = embedder_of(context)
+        self.own = Inputs(context)
         self.calls: Counter[str] = Counter()
 
     async def over(self, cases: Sequence[Case]) -> Evaluation | Waiting:
@@ -97,7 +99,7 @@ class _Run:
 
         async def arm_of(arm: str) -> tuple[Scored, int]:
             with self.context.models.calling(arm) as tally:
-                scored = await score_arm(arm, case, self.context, self.embedder)
+                scored = await score_arm(arm, case, self.context, self.embedder, self.own)
             return scored, tally.cached.total() + tally.missed.total()
 
         try:

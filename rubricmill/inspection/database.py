@@ -16,6 +16,7 @@ def connect(workspace: Workspace) -> duckdb.DuckDBPyConnection:
         raise InputError(f"Nothing has been built in {workspace.root}. Run `rubricmill build` first.")
     views = {name: table.paths for name, table in tables.items()}
     views["ledger"] = [workspace.ledger] if workspace.ledger.exists() else []
+    views["edits"] = [workspace.edits] if workspace.edits.exists() else []
     for split in ("train", "validation"):
         views[split] = sorted((workspace.dataset / "data").glob(f"{split}-*.parquet"))
     database = duckdb.connect(config={"autoinstall_known_extensions": False})

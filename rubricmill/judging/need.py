@@ -9,16 +9,28 @@ from rubricmill.runner.stage import Row
 
 def sources_that_ask(recipe: Recipe) -> list[str]:
     """The sources whose verifiable prompts get rubrics too."""
-    return [source.name for source in recipe.sources if source.rubrics.verifiable]
+    return [source.name for source in recipe.sources if source.rubrics.verifiable or source.rubrics.process]
+
+
+def sources_that_import(recipe: Recipe) -> list[str]:
+    """The sources whose own rubrics are used, whatever the kind of the prompt."""
+    return [source.name for source in recipe.sources if source.rubrics.imported != "ignore"]
+
+
+def imports_rubric(recipe: Recipe, prompt: RoutedPrompt) -> bool:
+    return bool(prompt.rubric) and prompt.source in sources_that_import(recipe)
 
 
 def wants_rubric(recipe: Recipe, prompt: RoutedPrompt) -> bool:
-    return prompt.kind == "open_ended" or prompt.source in sources_that_ask(recipe)
+    asked = prompt.source in sources_that_ask(recipe)
+    return prompt.kind == "open_ended" or asked or imports_rubric(recipe, prompt)
 
 
 def wanting_rubrics(recipe: Recipe) -> pl.Expr:
     """`wants_rubric` for a frame of routed prompts."""
-    return (pl.col("kind") == "open_ended") | pl.col("source").is_in(sources_that_ask(recipe))
+    source = pl.col("source")
+    imported = (pl.col("rubric").list.len() > 0) & source.is_in(sources_that_import(recipe))
+    return (pl.col("kind") == "open_ended") | source.is_in(sources_that_ask(recipe)) | imported
 
 
 def likely_wants_rubric(recipe: Recipe, row: Row) -> bool:
@@ -29,4 +41,5 @@ def likely_wants_rubric(recipe: Recipe, row: Row) -> bool:
     else:
         prompt = row.tables["unique_prompts"][0]
         open_ended = not (prompt["answer"] or prompt["tests"] or prompt["checks"])
-    return open_ended or prompt["source"] in sources_that_ask(recipe)
+    imported = bool(prompt["rubric"]) and prompt["source"] in sources_that_import(recipe)
+    return open_ended or imported or prompt["source"] in sources_that_ask(recipe)

@@ -16,14 +16,31 @@ class Trial(Section):
     """How many of your own labelled pairs it is tried on, at two calls each."""
 
 
-class Rubrics(Section):
+class SharedInputs(Section):
+    """Set under `rubrics` for all sources, or under a source's `rubrics` in their place."""
+
+    guidance: str | None = None
+    """What the writer should know about your use: the audience, what matters most, what to ignore."""
+    house_rules: str | None = None
+    """A YAML file of principles that steer the writer, and of criteria that every rubric gets."""
+    examples: str | None = None
+    """A file, folder or glob of your own prompts with rubrics. The writer is shown the nearest three."""
+    writer: str | None = None
+    """Your own function that drafts criteria in the model's place, as `module:function`."""
+    checks: list[str] | None = None
+    """Your own functions of a response, as `module:function`. Each is a hard rule of every rubric."""
+    filters: list[str] | None = None
+    """Your own functions that can drop a criterion, as `module:function`."""
+
+
+class Rubrics(SharedInputs):
     on_fail: Literal["drop", "mark"] = "drop"
     """What becomes of a row whose rubric fails a test. With `mark` it ships, flagged with what it
     failed, and a judge that fails its trial does not stop the build."""
     effort: Literal["default", "quick"] = "default"
     """`quick` makes fewer calls: no refinement, no rewrite, no second look, and less junk."""
-    guidance: str | None = None
-    """What the writer should know about your use: the audience, what matters most, what to ignore."""
+    edits: str | None = None
+    """A spreadsheet from `rubricmill sheet` in which people edited, approved or rejected rubrics."""
     max_criteria: int = Field(default=8, ge=2, le=20)
     """The most criteria in a draft. Refinement may add half as many again."""
     responses: int = Field(default=8, ge=2, le=12)
@@ -47,6 +64,24 @@ class Rubrics(Section):
     trial: Trial = Trial()
 
 
-class SourceRubrics(Section):
+class SourceRubrics(SharedInputs):
     verifiable: bool = False
     """Write rubrics for its verifiable prompts too, beside their answers, tests or checks."""
+    reference: bool = False
+    """Draw criteria from each prompt's reference answer, with the final answer as a part of its own."""
+    passages: bool = True
+    """Draw facts from each prompt's passages, each with a quotation that is found there."""
+    process: bool = False
+    """Write criteria on the steps to the answer, and test that a leap to it scores lower.
+    It implies `verifiable`."""
+    imported: Literal["filter", "keep", "ignore"] = "filter"
+    """Rubrics that came with the prompts are tested, and never reworded. `filter` takes out the criteria
+    that fail, `keep` only reports them, and `ignore` has new rubrics written."""
+    pitfall_wording: Literal["detect", "fault"] = "detect"
+    """With `fault`, an imported pitfall is always met when the bad thing happens. With `detect`, one such
+    as "Does not mention X", which could be meant either way, is flagged and left out."""
+
+    def over(self, general: Rubrics) -> "SourceRubrics":
+        """With the recipe's inputs where the source names none. An empty text or list switches one off."""
+        unset = [name for name in SharedInputs.model_fields if getattr(self, name) is None]
+        return self.model_copy(update={name: getattr(general, name) for name in unset})

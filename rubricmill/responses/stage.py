@@ -6,7 +6,13 @@ import polars as pl
 
 from rubricmill.errors import Drop, ModelError, Pending
 from rubricmill.judging.labels import given_responses, labels_of
-from rubricmill.judging.need import likely_wants_rubric, sources_that_ask, wants_rubric
+from rubricmill.judging.need import (
+    imports_rubric,
+    likely_wants_rubric,
+    sources_that_ask,
+    sources_that_import,
+    wants_rubric,
+)
 from rubricmill.judging.sizes import prompt_tokens
 from rubricmill.judging.trial import JudgeTrial
 from rubricmill.models import CallEstimate, gather
@@ -30,7 +36,7 @@ class Responses(RowStage):
             "rollouts": [self._rollouts(for_rubric=True), self._rollouts(for_rubric=False)],
             "policy": [models.identity("policy"), models.configured("policy")],
             "teacher": models.identity("teacher") if models.configured("teacher") else None,
-            "sources": sources_that_ask(self.recipe),
+            "sources": [sources_that_ask(self.recipe), sources_that_import(self.recipe)],
             "trial": JudgeTrial(self.context).fingerprint(),
         }
 
@@ -46,7 +52,7 @@ class Responses(RowStage):
         prompt, models = row.one("routed_prompts", RoutedPrompt), self.context.models
         for_rubric = wants_rubric(self.recipe, prompt)
         out += given_responses(prompt)
-        if for_rubric and (fault := labels_of(prompt).unusable):
+        if for_rubric and not imports_rubric(self.recipe, prompt) and (fault := labels_of(prompt).unusable):
             raise Drop("no_contrast", fault)
         samples = range(
             self._rollouts(for_rubric=for_rubric, imported=sum(r.rollout for r in prompt.responses))

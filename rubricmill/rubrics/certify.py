@@ -8,8 +8,10 @@ from rubricmill.hashing import unit_interval
 from rubricmill.judging.agreement import Agreement
 from rubricmill.judging.grading import EXTENT
 from rubricmill.judging.junk import padded, rotation
+from rubricmill.models import gather
 from rubricmill.recipe.rubrics import Rubrics
 from rubricmill.rubrics.effort import Effort
+from rubricmill.rubrics.leap import LEAP, LEAST_GAP, leap_and_derivation
 from rubricmill.rubrics.records import Contrast, DraftCriterion
 from rubricmill.rubrics.sheet import GradeSheet
 from rubricmill.rubrics.table import JUNK, PADDED, VerdictTable
@@ -22,13 +24,15 @@ PADDING_TOLERANCE = 0.15
 @dataclass(frozen=True)
 class Failure:
     test: str
-    """`ranking`, `ties`, `criteria`, `held_out`, `held_out_ties`, `no_held_out`, `junk` or `padding`."""
+    """Its name in docs/rubrics.md, such as `ranking`, `held_out` or `junk`."""
     detail: str
     """Said to the writer and in the ledger, so it quotes no held-out response."""
 
     @property
     def reason(self) -> str:
-        return "rubric_gameable" if self.test in ("junk", "padding") else "rubric_inconsistent"
+        if self.test == "contrast":
+            return "no_contrast"
+        return "rubric_gameable" if self.test in ("junk", "padding", LEAP) else "rubric_inconsistent"
 
 
 @dataclass(frozen=True)
@@ -85,12 +89,15 @@ async def certify(
     )
     texts = held_out.texts | junk
     # A rejected response has the most room to rise.
-    plain = (held_out.pairs or sheet.examples.practice.pairs)[0].worse
-    with_padding = {plain: sheet.examples.texts[plain], PADDED + plain: padded(sheet.examples.texts[plain])}
+    plain = next((pair.worse for pair in [*held_out.pairs, *sheet.examples.practice.pairs]), "")
+    text = sheet.examples.texts.get(plain)
+    with_padding = {plain: text, PADDED + plain: padded(text)} if text else {}
     if all_junk or unit_interval("padding", prompt_id) < effort.padded_share:
         texts |= with_padding
 
-    grades = await sheet.grade(criteria, texts, "certification")
+    grades, leaps = await gather(
+        sheet.grade(criteria, texts, "certification"), _leap_failures(sheet, criteria)
+    )
     scores = sheet.scores(criteria, grades)
     gains = [scores[PADDED + plain] - scores[plain]] if PADDED + plain in scores else []
     if effort.second_look and not effort.hurried:
@@ -111,11 +118,20 @@ async def certify(
         failures.append(Failure("junk", detail + _earned(criteria, grades[worst])))
     if gains and min(gains) > PADDING_TOLERANCE:
         failures.append(Failure("padding", f"a paragraph of filler raised a score by {fmean(gains):.2f}"))
+    failures += leaps
     gain = fmean(gains) if gains else None
     table = VerdictTable(list(held_out.texts), list(junk))
     for column, each in grades.items():
         table.add(column, criteria, each.verdicts)
     return Certificate(agreement, table, scores, worst.removeprefix(JUNK), all_junk, gain, failures)
+
+
+async def _leap_failures(sheet: GradeSheet, criteria: Sequence[DraftCriterion]) -> list[Failure]:
+    if not (sheet.tests_process and sheet.prompt.answer_kind):
+        return []
+    leap, sound = await leap_and_derivation(sheet, criteria)
+    detail = f"the right answer with no derivation scored {leap:.2f}, and a sound one {sound:.2f}"
+    return [Failure(LEAP, detail)] if sound - leap < LEAST_GAP else []
 
 
 def _earned(criteria: Sequence[DraftCriterion], grades: Grades) -> str:

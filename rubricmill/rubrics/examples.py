@@ -36,11 +36,19 @@ class Examples:
         return {response.key: response.text for response in self.responses}
 
 
-def divide(responses: Sequence[RubricResponse], pairs: Sequence[Contrast], most_seen: int) -> Examples:
+def divide(
+    responses: Sequence[RubricResponse],
+    pairs: Sequence[Contrast],
+    most_seen: int,
+    known: Collection[str] = (),
+) -> Examples:
     """Give the writer the best kind of contrast there is, and leave pairs on both sides where that can be.
 
     Of the user's labels, only that two responses differ is looked at, never which is the better.
+    Responses that are `known` to the writer in another way are never held out.
     """
+    if not pairs:
+        return Examples(responses[:most_seen], [])
     best_origin = min((pair.origin for pair in pairs), key=_ORIGINS_BEST_FIRST.index)
     # Hash order, so that neither the order of a file nor that of the labels says who is held out.
     keys = sorted((response.key for response in responses), key=lambda key: digest([pairs[0].id, key]))
@@ -64,6 +72,7 @@ def divide(responses: Sequence[RubricResponse], pairs: Sequence[Contrast], most_
         by_user = sum(pair.origin == "user" for pair in unseen)
         spread = min(reach(chosen), reach(rest))
         return (
+            rest.isdisjoint(known),
             has_best(seen),
             by_user,
             bool(unseen),
@@ -74,7 +83,7 @@ def divide(responses: Sequence[RubricResponse], pairs: Sequence[Contrast], most_
 
     def teaches(chosen: tuple[str, ...]) -> tuple[int, ...]:
         shown = _among(pairs, set(chosen))
-        return has_best(shown), len(shown), reach(chosen)
+        return set(known) <= set(chosen), has_best(shown), len(shown), reach(chosen)
 
     practice = max(combinations(keys, max(2, min(most_seen, len(keys) // 2))), key=merit)
     shown = max(combinations(practice, min(SHOWN_TO_WRITER, len(practice))), key=teaches)

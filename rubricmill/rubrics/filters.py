@@ -19,6 +19,8 @@ class Fault:
 
 
 Filter = Callable[[DraftCriterion, VerdictTable, Sequence[Contrast]], Fault | None]
+OwnFilter = Callable[[DraftCriterion, Sequence[tuple[str, str]]], Fault | None]
+"""A user's filter is given the text of each response, with the verdict on it."""
 
 
 def undecidable(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> Fault | None:
@@ -68,9 +70,10 @@ def fault_of(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Con
 
 
 def too_broad(criterion: DraftCriterion, table: VerdictTable) -> bool:
-    """Nearly every response meets it. That is no fault in a hard rule or a pitfall."""
+    """Nearly every response meets it. That is no fault in a hard rule, a pitfall or a single fact."""
     credits = list(table.row(criterion).values())
-    return criterion.kind == "principle" and not criterion.fixed and fmean(credits or [0]) >= NEARLY_EVERY
+    divisible = not criterion.fixed and criterion.origin not in ("passage", "process")
+    return criterion.kind == "principle" and divisible and fmean(credits or [0]) >= NEARLY_EVERY
 
 
 def support(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> dict[str, int]:

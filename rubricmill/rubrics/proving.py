@@ -1,7 +1,7 @@
 """From a draft to a tested rubric: filter, revise while that is allowed, and certify."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rubricmill.embeddings import Embedder
 from rubricmill.models import gather
@@ -9,6 +9,7 @@ from rubricmill.recipe.rubrics import Rubrics
 from rubricmill.rubrics.certify import Certificate, Failure, certify, ranking_failure
 from rubricmill.rubrics.effort import Effort
 from rubricmill.rubrics.filters import Fault, too_broad
+from rubricmill.rubrics.notes import Note
 from rubricmill.rubrics.records import DraftCriterion, DroppedCriterion
 from rubricmill.rubrics.sheet import GradeSheet
 from rubricmill.rubrics.sift import Sieve, Sifted
@@ -38,6 +39,7 @@ class Proving:
         embedder: Embedder | None,
         *,
         retest: bool = True,
+        notes: Sequence[Note] = (),
     ) -> None:
         """With `retest`, failing on the held-out pairs is a reason for a rewrite too."""
         self.sheet = sheet
@@ -45,7 +47,7 @@ class Proving:
         self.settings = settings
         self.effort = effort
         self.embedder = embedder
-        self.writer = Writer(sheet.prompt, sheet.grader, settings)
+        self.writer = Writer(sheet.prompt, sheet.grader, settings, notes)
         self.dropped: list[DroppedCriterion] = []
 
     async def prove(self, draft: Sequence[DraftCriterion]) -> Proof:
@@ -62,6 +64,26 @@ class Proving:
         rubric = sieve.without(sieve.faults())
         self._drop(criteria, rubric.faults)
         return await self._revised_until_certified(rubric, 0 if self.effort.hurried else self.effort.rewrites)
+
+    async def examine(self, given: Sequence[DraftCriterion], *, whole: bool) -> Proof:
+        """The same tests for someone else's rubric, which is never rewritten. If `whole`, none is dropped."""
+        criteria = self._without_flaws(given)
+        sieve = Sieve(self.sheet, criteria, _texts(criteria))
+        await sieve.look(self.effort.junk_probes, self.embedder)
+        if self.effort.second_look:
+            await sieve.look_again(settle=not self.effort.hurried)
+        faults = sieve.faults()
+        rubric = replace(sieve.without({} if whole else faults), faults=faults)
+        self._drop(criteria, {} if whole else faults)
+        certificate = await self._certify(rubric.criteria, 0)
+        failures = self._practice_failures(rubric) + certificate.failures
+        if whole and any(criterion.flaw == "polarity_in_doubt" for criterion in given):
+            failures.append(
+                Failure("polarity", "it cannot be kept whole: a pitfall could be meant either way")
+            )
+        if not self.sheet.examples.pairs:
+            failures.append(Failure("contrast", "no pair of responses could be found to test its ranking on"))
+        return Proof(rubric, [certificate], failures)
 
     async def _revised_until_certified(self, rubric: Sifted, rewrites: int) -> Proof:
         refinements = self.effort.refinements
@@ -152,8 +174,10 @@ class Proving:
         return failure.test != "no_held_out" and (self.retest or not failure.test.startswith("held_out"))
 
     def _practice_failures(self, rubric: Sifted) -> list[Failure]:
-        if len(rubric.criteria) == 1:
-            return [Failure("criteria", "no criterion but the task's own passed its tests")]
+        if all(criterion.fixed for criterion in rubric.criteria):
+            return [
+                Failure("criteria", "no criterion passed its tests, but for those that are never dropped")
+            ]
         failure = ranking_failure(rubric.agreement, self.settings, held_out=False)
         return [failure] if failure else []
 

@@ -37,11 +37,13 @@ class DraftCriterion(Criterion):
     id: str
     origin: str = "contrast"
     quote: str | None = None
-    """The words of the prompt that demand a hard rule."""
+    """The words of the prompt that demand a hard rule, or those of a passage that prove a fact."""
     proposed_check: Check | None = None
     """It becomes `check` once it has agreed with the judge."""
     fixed: bool = False
     """It is graded with the others, but no test drops it and no rewrite changes it."""
+    given_weight: float | None = None
+    """A weight that its author set, and that no test corrects."""
     replaces: str | None = None
     """The text of the criterion that it was split from or written to mend."""
     flaw: str | None = None
@@ -58,6 +60,20 @@ class DroppedCriterion(Record):
     detail: str
 
 
+class AuditedCriterion(Record):
+    """A criterion that came with the prompt `id`, and what the tests found."""
+
+    id: str
+    text: str
+    kind: str
+    weight: float
+    finding: str
+    """`sound`, `untested`, or its fault."""
+    detail: str
+    rubric_failed: list[str]
+    """The tests that its rubric failed as a whole."""
+
+
 class CriterionVerdict(Record):
     """A cell of the table of verdicts."""
 
@@ -67,7 +83,7 @@ class CriterionVerdict(Record):
     test: Test
     criterion: str
     response: str
-    """A response's key, or `junk:` and the kind of junk, or `padded:` and a key."""
+    """A response's key, or `junk:` and the kind of junk, `padded:` and a key, or `leap`."""
     verdict: str
 
 

@@ -1,11 +1,12 @@
 """The shapes of the writer's replies."""
 
 from functools import cache
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from rubricmill.records import Tier
+from rubricmill.rubrics.notes import Ask
 
 Kind = Literal["hard_rule", "principle", "pitfall"]
 
@@ -30,6 +31,20 @@ class Rewritten(_Worded):
     replaces: int | None = None
 
 
+class Plugged(_Worded):
+    """As a user's own writer returns it."""
+
+    model_config = ConfigDict(extra="forbid")
+    kind: Kind = "principle"
+    tier: Tier = "important"
+
+
+class Fact(BaseModel):
+    text: str = Field(min_length=1, max_length=600)
+    quote: str = Field(max_length=1000)
+    vital: bool
+
+
 class BrieflyWritten(BaseModel):
     """A small model runs on until it is stopped, and needs the start of its sentence made for it."""
 
@@ -44,12 +59,19 @@ _ANALYSIS = (str, Field(max_length=4000))
 
 
 @cache
-def draft_shape(most: int, *, brief: bool) -> type[BaseModel]:
+def draft_shape(most: int, *, brief: bool, asks: tuple[Ask, ...] = (), room: int = 0) -> type[BaseModel]:
+    """`asks` are the fields that notes add. Each list among them has `room` for so many criteria."""
     bounds = Field(min_length=1, max_length=most)
     if brief:
         return create_model("Rubric", criteria=(list[BrieflyWritten], bounds))
     task = (str, Field(min_length=1, max_length=600))
-    return create_model("Rubric", analysis=_ANALYSIS, task=task, criteria=(list[Written], bounds))
+    added: dict[Ask, Any] = {
+        "final_answer": (str | None, Field(max_length=600)),
+        "facts": (list[Fact], Field(max_length=room)),
+        "steps": (list[Annotated[str, Field(min_length=1, max_length=600)]], Field(max_length=room)),
+    }
+    asked: dict[str, Any] = {name: added[name] for name in asks}
+    return create_model("Rubric", analysis=_ANALYSIS, task=task, **asked, criteria=(list[Written], bounds))
 
 
 @cache

@@ -7,6 +7,7 @@ from rubricmill.judging.junk import all_junk, refuses
 from rubricmill.models import gather
 from rubricmill.records import RoutedPrompt
 from rubricmill.rubrics.examples import Examples
+from rubricmill.rubrics.filters import OwnFilter
 from rubricmill.rubrics.records import CriterionVerdict, DraftCriterion, Test
 from rubricmill.rubrics.table import JUNK
 from rubricmill.scoring import Grades
@@ -15,7 +16,17 @@ _SAMPLES: dict[Test, int] = {"filter": 0, "certification": 0, "second_look": 1, 
 
 
 class GradeSheet:
-    def __init__(self, prompt: RoutedPrompt, examples: Examples, grader: Grader) -> None:
+    def __init__(
+        self,
+        prompt: RoutedPrompt,
+        examples: Examples,
+        grader: Grader,
+        filters: Sequence[OwnFilter] = (),
+        *,
+        tests_process: bool = False,
+    ) -> None:
+        self.filters = filters
+        self.tests_process = tests_process
         self.prompt = prompt
         self.examples = examples
         self.grader = grader

@@ -94,14 +94,25 @@ class Sieve:
         places = [place for place, criterion in enumerate(self.criteria) if criterion.text not in faults]
         kept = [self._with_check(self.criteria[place]) for place in places]
         weights = corrected_weights([c.tier for c in kept], [self.table.row(c) for c in kept])
-        kept = [c.model_copy(update={"weight": weight}) for c, weight in zip(kept, weights, strict=True)]
+        kept = [
+            c.model_copy(update={"weight": c.given_weight or weight})
+            for c, weight in zip(kept, weights, strict=True)
+        ]
         grades = {key: narrowed(self._grades[key], places) for key in self.table.responses}
         scores = self.sheet.scores(kept, grades)
         return Sifted(kept, faults, self.table, scores, agreement_of(scores, self.practice.pairs))
 
     def _faults(self) -> dict[str, Fault]:
-        found = {c.text: fault_of(c, self.table, self.practice.pairs) for c in self.on_trial}
+        found = {
+            c.text: fault_of(c, self.table, self.practice.pairs) or self._own_fault(c) for c in self.on_trial
+        }
         return {text: fault for text, fault in found.items() if fault}
+
+    def _own_fault(self, criterion: DraftCriterion) -> Fault | None:
+        verdicts = [
+            (text, self.table.verdicts(criterion, key)[0]) for key, text in self.practice.texts.items()
+        ]
+        return next((fault for test in self.sheet.filters if (fault := test(criterion, verdicts))), None)
 
     def _with_check(self, criterion: DraftCriterion) -> DraftCriterion:
         """Hand a rule to code if code and judge agree on every response: a check can be written backwards."""

@@ -12,12 +12,18 @@ from rubricmill.judging.sizes import RESPONSE_TOKENS, RUBRIC_TOKENS, prompt_toke
 from rubricmill.judging.trial import JudgeTrial
 from rubricmill.models import CallEstimate
 from rubricmill.records import Record, RoutedPrompt, RubricCriterion, RubricResult
+from rubricmill.rubrics import leap
+from rubricmill.rubrics.audit import audit_figures, audit_warnings, audited
 from rubricmill.rubrics.effort import Effort, effort_of
 from rubricmill.rubrics.examples import Examples
 from rubricmill.rubrics.figures import summary_of
 from rubricmill.rubrics.filters import support
+from rubricmill.rubrics.inputs import Inputs
+from rubricmill.rubrics.inputs.edits import rubric_hash
+from rubricmill.rubrics.inputs.review import LAST_WRITTEN, report_edits
 from rubricmill.rubrics.proving import Proof, Proving
 from rubricmill.rubrics.records import (
+    AuditedCriterion,
     Certification,
     Contrast,
     CriterionVerdict,
@@ -41,6 +47,7 @@ class TestedRubrics(RowStage):
         "certifications": Certification,
         "dropped_criteria": DroppedCriterion,
         "verdicts": CriterionVerdict,
+        "audit": AuditedCriterion,
     }
     inputs = ("routed_prompts", "draft_rubrics")
     prompts = "routed_prompts"
@@ -54,11 +61,19 @@ class TestedRubrics(RowStage):
     def embedder(self) -> Embedder | None:
         return embedder_of(self.context)
 
+    @cached_property
+    def own(self) -> Inputs:
+        return Inputs(self.context)
+
+    def validate(self) -> None:
+        self.own = Inputs(self.context)
+
     def fingerprint(self) -> object:
         return {
             "settings": self.recipe.rubrics.model_dump(),
+            "inputs": self.own.fingerprint,
             "effort": vars(self.effort),
-            "templates": self.context.templates.hashes(REVISION_TEMPLATE, SAMENESS_TEMPLATE),
+            "templates": self.context.templates.hashes(REVISION_TEMPLATE, SAMENESS_TEMPLATE, leap.TEMPLATE),
             "writer": self.context.models.identity("writer"),
             "scorer": Grader(self.context).fingerprint(),
             "embeddings": self.embedder and self.embedder.identity,
@@ -72,12 +87,23 @@ class TestedRubrics(RowStage):
         if not draft:
             return
         examples = Examples(row.all("rubric_responses", RubricResponse), row.all("contrasts", Contrast))
-        sheet = GradeSheet(row.one("routed_prompts", RoutedPrompt), examples, Grader(self.context))
-        proving = Proving(sheet, self.recipe.rubrics, self.effort, self.embedder)
-        proof = await proving.prove(draft)
+        prompt = row.one("routed_prompts", RoutedPrompt)
+        own, edit = self.own.of(prompt), self.own.edits.get(prompt.id)
+        grader, notes = Grader(self.context), own.standing_notes(prompt)
+        sheet = GradeSheet(prompt, examples, grader, own.filters, tests_process=own.settings.process)
+        proving = Proving(sheet, self.recipe.rubrics, self.effort, self.embedder, notes=notes)
+        given = draft[0].origin in ("imported", "person")
+        if given:
+            proof = await proving.examine(draft, whole=edit is not None or own.settings.imported == "keep")
+        else:
+            proof = await proving.prove(draft)
         out += [*proving.dropped, *sheet.verdicts, *_certifications(proof, sheet)]
+        out += audited(draft, proof, has_pairs=bool(examples.pairs))
+        if edit is None:
+            self.context.decisions.keep(LAST_WRITTEN, prompt.id, rubric_hash(proof.rubric.criteria))
 
-        if proof.failures and self.recipe.rubrics.on_fail == "drop":
+        # What a person has settled ships, flagged with what it failed.
+        if proof.failures and self.recipe.rubrics.on_fail == "drop" and edit is None:
             reason, detail = proof.failures[0].reason, "; ".join(failure.detail for failure in proof.failures)
             # The criteria of a failed rubric are evidence too.
             out += [
@@ -86,7 +112,11 @@ class TestedRubrics(RowStage):
             ]
             raise Drop(reason, detail)
         out += [_shipped(criterion, proof, sheet) for criterion in proof.rubric.criteria]
-        out.append(_result(proof, sheet, judge_failed=JudgeTrial(self.context).has_failed()))
+        result = _result(proof, sheet, judge_failed=JudgeTrial(self.context).has_failed())
+        if given:
+            level = f"person_{edit.decision}" if edit else result.evidence_level
+            result = result.model_copy(update={"evidence_level": level, "seen_by_writer": []})
+        out.append(result)
 
     def estimate(self, row: Row) -> list[CallEstimate]:
         if not likely_wants_rubric(self.recipe, row):
@@ -95,6 +125,7 @@ class TestedRubrics(RowStage):
         practice = max(2, min(effort.filter_responses, responses // 2))
         sifting = practice + effort.junk_probes
         probing = effort.junk_probes + effort.padded_share + 14 * effort.all_probes_share
+        probing += 2 * any(source.settings.process for source in self.own.sources.values())
         revisions = effort.refinements + effort.rewrites
         # Held-out rollouts are graded again by the difficulty stage, from the cache, and are counted there.
         most = (
@@ -116,7 +147,12 @@ class TestedRubrics(RowStage):
         return self.effort.rounds if models.batched("judge") or models.batched("writer") else 0
 
     def summarize(self) -> Summary:
-        return summary_of(self.context)
+        summary = summary_of(self.context)
+        if figures := audit_figures(self.context):
+            summary.facts["audit"] = figures
+            summary.warnings += audit_warnings(figures)
+        report_edits(self.context, self.own.edits, summary)
+        return summary
 
 
 def _certifications(proof: Proof, sheet: GradeSheet) -> list[Certification]:
@@ -145,6 +181,7 @@ def _shipped(criterion: DraftCriterion, proof: Proof, sheet: GradeSheet) -> Rubr
         "held_out_pairs": support(criterion, proof.certificates[-1].table, sheet.examples.held_out.pairs),
         "verdicts": {column: table.verdicts(criterion, column) for column in (*table.responses, *table.junk)},
         "quote": criterion.quote,
+        "fault": fault.detail if (fault := proof.rubric.faults.get(criterion.text)) else None,
         "replaces": criterion.replaces,
         "check_refused": criterion.proposed_check.name
         if criterion.proposed_check and not criterion.check
@@ -156,7 +193,7 @@ def _shipped(criterion: DraftCriterion, proof: Proof, sheet: GradeSheet) -> Rubr
 
 def _result(proof: Proof, sheet: GradeSheet, *, judge_failed: bool) -> RubricResult:
     examples, certificate = sheet.examples, proof.certificates[-1]
-    confirmed = all(pair.confirmed for pair in examples.pairs)
+    confirmed = bool(examples.pairs) and all(pair.confirmed for pair in examples.pairs)
     failed = [failure.test for failure in proof.failures] + ["contrast"] * (not confirmed)
     seen = examples.practice if sheet.step else examples.only("write")
     return RubricResult(

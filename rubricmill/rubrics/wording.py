@@ -11,6 +11,10 @@ FLAWS = {
     "unquoted": "the prompt does not hold the words that were quoted for this hard rule",
     "refers_to_examples": "it speaks of responses that the judge will not see",
     "unclear_polarity": "a pitfall is met when the bad thing happens, but this is worded as the good thing",
+    "unsupported": "no passage holds the words that were quoted for this fact",
+    "polarity_in_doubt": "it may be the fault or its absence; if pitfalls here are always the fault, set "
+    "`pitfall_wording: fault`",
+    "no_points": "it is worth no points",
     "duplicate": "the same words stand earlier in the rubric",
 }
 
@@ -19,7 +23,8 @@ _EXAMPLES = re.compile(
     r"|(?i:(?:better|worse|preferred|rejected|chosen|other|reference) (?:response|example)s?\b))"
 )
 _AVOIDANCE = re.compile(
-    r"(?:the (?:response|answer) )?(?:avoids|must not|should not|is free (?:of|from))\b", re.I
+    r"(?:the (?:response|answer) )?(?:(?:should |must )?avoids?|must not|should not|is free (?:of|from))\b",
+    re.I,
 )
 
 
@@ -34,6 +39,10 @@ def stands_in(quote: str, text: str) -> bool:
     return bool(wanted) and (f" {wanted} " in f" {words} " or (not wanted.isascii() and wanted in words))
 
 
+def worded_as_avoidance(text: str) -> bool:
+    return _AVOIDANCE.match(text) is not None
+
+
 def flaw_of(criterion: DraftCriterion, conversation: Sequence[Message], earlier: Sequence[str]) -> str | None:
     """A key of `FLAWS`, if one applies."""
     asked = "\n".join(message.content for message in conversation if message.role != "assistant")
@@ -41,7 +50,7 @@ def flaw_of(criterion: DraftCriterion, conversation: Sequence[Message], earlier:
         return "unquoted"
     if any(not stands_in(found[0], asked) for found in _EXAMPLES.finditer(criterion.text)):
         return "refers_to_examples"
-    if criterion.kind == "pitfall" and _AVOIDANCE.match(criterion.text):
+    if criterion.kind == "pitfall" and worded_as_avoidance(criterion.text):
         return "unclear_polarity"
     if any(criterion.text.casefold().split() == text.casefold().split() for text in earlier):
         return "duplicate"

@@ -13,10 +13,11 @@ from rubricmill.judging.grading import Grader
 from rubricmill.recipe.rubrics import Rubrics
 from rubricmill.records import Check, RoutedPrompt
 from rubricmill.rubrics.examples import Examples
+from rubricmill.rubrics.notes import Note
 from rubricmill.rubrics.records import DraftCriterion, DroppedCriterion
 from rubricmill.rubrics.replies import draft_shape, revision_shape
 from rubricmill.rubrics.weights import TIER_WEIGHTS
-from rubricmill.rubrics.wording import flaw_of
+from rubricmill.rubrics.wording import flaw_of, stands_in
 
 DRAFT_TEMPLATE = "write_rubric"
 REVISION_TEMPLATE = "revise_rubric"
@@ -26,49 +27,61 @@ PLAIN_TASK = (
 
 
 @dataclass(frozen=True)
-class Note:
-    """One more input to the writer: some material, and what to do with it."""
-
-    label: str
-    instruction: str
-    text: str
-
-
-@dataclass(frozen=True)
 class Revision:
     added: list[DraftCriterion]
     removed: list[str]
     """The texts of criteria that go with nothing in their place."""
 
 
-def notes_for(settings: Rubrics) -> list[Note]:
-    """What the writer is shown besides the prompt and its responses."""
-    if settings.guidance is None:
-        return []
-    instruction = "The owner of the dataset gives this guidance, which you do follow:"
-    return [Note("guidance", instruction, settings.guidance)]
-
-
 class Writer:
-    def __init__(self, prompt: RoutedPrompt, grader: Grader, settings: Rubrics) -> None:
+    def __init__(
+        self, prompt: RoutedPrompt, grader: Grader, settings: Rubrics, notes: Sequence[Note] = ()
+    ) -> None:
         self.prompt = prompt
         self.grader = grader
         self.settings = settings
-        self.notes = notes_for(settings)
+        self.notes = notes
         self.brief = needs_brevity(grader.models, "writer")
 
-    async def draft(self, examples: Examples) -> list[DraftCriterion]:
+    async def draft(
+        self, examples: Examples, attached: Sequence[DraftCriterion] = ()
+    ) -> list[DraftCriterion]:
         """The task's criterion first, then the others. Those with a `flaw` are there only as evidence."""
-        most = self.settings.max_criteria - 1
+        asks = tuple(note.asks for note in self.notes if note.asks)
+        lists = len(set(asks) - {"final_answer"})
+        most = max(1, self.settings.max_criteria - 1 - ("final_answer" in asks))
+        room = max(1, (most + lists) // (lists + 1))
+        most = max(1, most - lists * room)
         request = self._request(DRAFT_TEMPLATE, examples, most=most, checks=checks.catalogue())
-        written = await self._ask(request, draft_shape(most, brief=self.brief))
-        task = self._criterion({"text": written.get("task", ""), "tier": "essential"}, "task", [])
+        written = await self._ask(request, draft_shape(most, brief=self.brief, asks=asks, room=room))
+        shown_reference = any(note.label == "reference" for note in self.notes)
+        origin = "reference" if shown_reference else "contrast" if examples.pairs else "prompt"
+        return self.criteria_of(written, origin, attached)
+
+    def criteria_of(
+        self, written: Mapping[str, Any], origin: str, attached: Sequence[DraftCriterion]
+    ) -> list[DraftCriterion]:
+        task = self._criterion({"text": written.get("task", ""), "tier": "essential"}, "task", attached)
         text = PLAIN_TASK if task.flaw or not task.text else task.text
-        task = task.model_copy(update={"text": text, "kind": "hard_rule", "fixed": True, "flaw": None})
-        criteria = [task]
+        fixed = {"kind": "hard_rule", "fixed": True}
+        criteria = [task.model_copy(update=fixed | {"text": text, "flaw": None}), *attached]
+        if conclusion := (written.get("final_answer") or "").strip():
+            final = self._criterion({"text": conclusion, "tier": "essential"}, "final_answer", criteria)
+            criteria.append(final.model_copy(update=fixed | {"tags": ["final_answer"]}))
+        for fact in written.get("facts", ()):
+            criteria.append(self._fact(fact, criteria))
+        for step in written.get("steps", ()):
+            criteria.append(self._criterion({"text": step}, "process", criteria))
         for entry in written["criteria"]:
-            criteria.append(self._criterion(entry, "contrast" if examples.pairs else "prompt", criteria))
+            criteria.append(self._criterion(entry, origin, criteria))
         return criteria
+
+    def _fact(self, fact: dict[str, Any], earlier: Sequence[DraftCriterion]) -> DraftCriterion:
+        tier = "essential" if fact["vital"] else "important"
+        criterion = self._criterion({"text": fact["text"], "tier": tier}, "passage", earlier)
+        found = any(stands_in(fact["quote"], passage) for passage in self.prompt.passages)
+        flaw = criterion.flaw if found else "unsupported"
+        return criterion.model_copy(update={"quote": fact["quote"], "flaw": flaw})
 
     async def revise(
         self,

@@ -1,6 +1,10 @@
+import shutil
+
 import polars as pl
 import pytest
+import yaml
 
+from rubricmill.project import project_root
 from tests.support.builds import build_of, served_by
 from tests.support.model_server import ModelServer
 from tests.support.simulated_model import SimulatedModel
@@ -43,3 +47,16 @@ def mill(tmp_path):
     made = Mill(tmp_path)
     with made.server:
         yield made
+
+
+@pytest.fixture
+def example(mill):
+    """Copies an example into the mill's folder, and returns its recipe's own keys."""
+
+    def copy(name):
+        shutil.copytree(project_root() / "pipelines" / "examples" / name, mill.folder, dirs_exist_ok=True)
+        keys = yaml.safe_load((mill.folder / "recipe.yaml").read_text("utf-8"))
+        del keys["models"]
+        return keys | {"rubrics": {"effort": "quick"} | keys.get("rubrics", {})}
+
+    return copy

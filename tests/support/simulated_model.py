@@ -54,6 +54,8 @@ class SimulatedModel:
     quality: dict = field(default_factory=dict)
     criteria: list | None = None
     """What the writer drafts, besides the task."""
+    replies: dict = field(default_factory=dict)
+    """Further fields of the reply, by the name of its shape."""
     rules: dict = field(default_factory=dict)
     """For further criteria, by text: a function from a response to True, False, or None for undecidable."""
     revision: dict | None = None
@@ -83,7 +85,7 @@ class SimulatedModel:
             "Sameness": self._compare_criteria,
         }
         played = play[shape["name"]](request, chance) if shape["name"] in play else {}
-        return _filled(shape["schema"], shape["schema"], played)
+        return _filled(shape["schema"], shape["schema"], played | self.replies.get(shape["name"], {}))
 
     def _respond(self, prompt, chance, teacher):
         answer = next((answer for piece, answer in self.answers.items() if piece in prompt), None)

@@ -1,0 +1,5 @@
+"""What the user has besides prompts. Each is one more input to the same writer and the same tests."""
+
+from rubricmill.rubrics.inputs.gathered import Inputs, SourceInputs
+
+__all__ = ["Inputs", "SourceInputs"]

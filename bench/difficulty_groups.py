@@ -42,6 +42,7 @@ def recipe_in(folder, options):
             },
         ],
         "decontaminate": {"semantic": False},
+        "difficulty": {"rollouts": options.rollouts},
         "models": {"policy": {"local": options.model, "max_tokens": options.max_tokens}},
     }
     folder.mkdir(parents=True, exist_ok=True)
@@ -76,6 +77,7 @@ def share(groups):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prompts", type=int, default=80)
+    parser.add_argument("--rollouts", type=int, default=8)
     parser.add_argument("--max-tokens", type=int, default=32)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--folder", type=Path, help="keep the build here, so that a second run resumes it")

@@ -97,8 +97,8 @@ def test_a_fifth_of_all_requests_failing_in_mixed_ways_changes_no_row(tmp_path):
         return planted[-1]
 
     with ModelServer(model) as calm, ModelServer(answer) as stormy:
-        expected = built(tmp_path / "calm", calm, prompts(24))
-        actual = built(tmp_path / "stormy", stormy, prompts(24))
+        expected = built(tmp_path / "calm", calm, prompts(40))
+        actual = built(tmp_path / "stormy", stormy, prompts(40))
     assert len(planted) > 30
     assert actual.ledger().equals(expected.ledger())
     assert shards(tmp_path / "stormy") == shards(tmp_path / "calm")

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from rubricmill.build.estimates import needs_of, pending_prompts
 from rubricmill.files import write_text
+from rubricmill.models import Cost
+from rubricmill.recipe.models import Budget
 from rubricmill.runner.context import Context
 from rubricmill.runner.memo import ALL
 from rubricmill.runner.stage import RowStage
@@ -42,8 +44,19 @@ def next_cohort(context: Context, stages: Sequence[RowStage], admitted_below: st
     once = [] if admitted_below else [estimate for stage in stages for estimate in stage.estimate_prepare()]
     _, total = models.cost(once)
     for count, (prompt_id, needs) in enumerate(needs_of(context.store, stages, pending)):
-        total += models.cost([estimate for estimates in needs.values() for estimate in estimates])[1]
-        # A budget too small for one prompt still works on one, so that every build gets further.
-        if not models.affords(total) and (count or admitted_below):
+        low, high = models.cost([estimate for estimates in needs.values() for estimate in estimates])
+        total += high
+        if models.affords(total):
+            continue
+        # Alone, one prompt may be risked: so that every build gets further, and so that a worst case
+        # far above the usual does not leave much of the budget unspent.
+        worth_the_risk = not admitted_below or (
+            models.affords(low) and models.affords(_tenth(context.recipe.budget))
+        )
+        if count or not worth_the_risk:
             return (prompt_id if count else admitted_below), count
     return ALL, pending.height
+
+
+def _tenth(budget: Budget) -> Cost:
+    return Cost((budget.calls or 0) / 10, (budget.tokens or 0) / 10, (budget.dollars or 0) / 10)

@@ -197,7 +197,7 @@ class Build:
             below, count = next_cohort(self.context, stages, self._admission.admitted_below)
             if below == self._admission.admitted_below:
                 return
-            self.context.log(f"The budget covers {count:,} more prompts at their highest estimate.")
+            self.context.log(f"Prompts admitted under the budget: {count:,} more.")
             self._admission.admitted_below = below
             self._admission.save(self._admission_file)
 

@@ -7,7 +7,7 @@ import pytest
 
 from rubricmill.build.lock import build_lock
 from rubricmill.runner.tables import TableStore
-from tests.support.builds import served_by, write_recipe, write_rows
+from tests.support.builds import build_of, served_by, write_recipe, write_rows
 from tests.support.model_server import answer_batch_files
 from tests.support.pools import questions, sums
 from tests.support.simulated_model import SimulatedModel
@@ -168,6 +168,14 @@ def test_a_budget_buys_finished_rows_and_later_builds_reach_the_same_dataset(tmp
         statuses.append(rubricmill("build", recipe).status)
     assert statuses[-1] == 0
     assert ledger(tmp_path / "build").filter(status="kept").height == 40
+
+
+def test_a_budget_below_one_prompts_worst_case_is_still_used(tmp_path, server):
+    keys = {"models": served_by(server), "rubrics": {"trial": {"cases": 0}}, "budget": {"tokens": 90_000}}
+    accounts = build_of(tmp_path, questions(12), **keys).run().ledger()
+    assert 45_000 < server.tokens <= 90_000
+    assert accounts.filter(status="kept").height >= 2
+    assert accounts.filter(pl.col("status") == "pending", pl.col("stage") != "responses").height <= 1
 
 
 def test_a_build_through_batch_files_ends_within_the_planned_rounds(tmp_path, rubricmill):

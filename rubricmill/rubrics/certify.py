@@ -8,10 +8,9 @@ from rubricmill.hashing import unit_interval
 from rubricmill.judging.agreement import Agreement
 from rubricmill.judging.grading import EXTENT
 from rubricmill.judging.junk import padded, rotation
-from rubricmill.models import gather
 from rubricmill.recipe.rubrics import Rubrics
 from rubricmill.rubrics.effort import Effort
-from rubricmill.rubrics.leap import LEAP, LEAST_GAP, leap_and_derivation
+from rubricmill.rubrics.leap import LEAP, leap_fault, leap_probes
 from rubricmill.rubrics.records import Contrast, DraftCriterion
 from rubricmill.rubrics.sheet import GradeSheet
 from rubricmill.rubrics.table import JUNK, PADDED, VerdictTable
@@ -95,9 +94,8 @@ async def certify(
     if all_junk or unit_interval("padding", prompt_id) < effort.padded_share:
         texts |= with_padding
 
-    grades, leaps = await gather(
-        sheet.grade(criteria, texts, "certification"), _leap_failures(sheet, criteria)
-    )
+    leaping = leap_probes(sheet)
+    grades = await sheet.grade(criteria, texts | leaping, "certification")
     scores = sheet.scores(criteria, grades)
     gains = [scores[PADDED + plain] - scores[plain]] if PADDED + plain in scores else []
     if effort.second_look and not effort.hurried:
@@ -118,20 +116,13 @@ async def certify(
         failures.append(Failure("junk", detail + _earned(criteria, grades[worst])))
     if gains and min(gains) > PADDING_TOLERANCE:
         failures.append(Failure("padding", f"a paragraph of filler raised a score by {fmean(gains):.2f}"))
-    failures += leaps
+    if fault := leap_fault(sheet, criteria, {column: grades[column] for column in leaping}):
+        failures.append(Failure(LEAP, fault))
     gain = fmean(gains) if gains else None
     table = VerdictTable(list(held_out.texts), list(junk))
     for column, each in grades.items():
         table.add(column, criteria, each.verdicts)
     return Certificate(agreement, table, scores, worst.removeprefix(JUNK), all_junk, gain, failures)
-
-
-async def _leap_failures(sheet: GradeSheet, criteria: Sequence[DraftCriterion]) -> list[Failure]:
-    if not (sheet.tests_process and sheet.prompt.answer_kind):
-        return []
-    leap, sound = await leap_and_derivation(sheet, criteria)
-    detail = f"the right answer with no derivation scored {leap:.2f}, and a sound one {sound:.2f}"
-    return [Failure(LEAP, detail)] if sound - leap < LEAST_GAP else []
 
 
 def _earned(criteria: Sequence[DraftCriterion], grades: Grades) -> str:

@@ -1,28 +1,44 @@
 """The test of process criteria: the right answer alone must score below a sound derivation of it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rubricmill.rubrics.records import DraftCriterion
 from rubricmill.rubrics.sheet import GradeSheet
+from rubricmill.scoring import Grades
 
 TEMPLATE = "leap"
 LEAP = "leap"
-LEAST_GAP = 0.1
+_LEAST_GAP = 0.1
 
 
-async def leap_and_derivation(sheet: GradeSheet, criteria: Sequence[DraftCriterion]) -> tuple[float, float]:
-    """Their scores. The derivation is the reference, else the best practice response that is right."""
-    prompt, practice = sheet.prompt, sheet.examples.practice
+def leap_probes(sheet: GradeSheet) -> dict[str, str]:
+    """The leap and a derivation, by column: the reference, or else the best of the practice responses."""
+    if not (sheet.tests_process and sheet.prompt.answer_kind):
+        return {}
+    practice = sheet.examples.practice
     wins = Counter(pair.better for pair in practice.pairs)
     wins.subtract(pair.worse for pair in practice.pairs)
-    models = [each for each in practice.responses if each.origin == "reference"]
-    best = models or sorted(practice.responses, key=lambda each: -wins[each.key])[:1]
-    texts = {LEAP: sheet.grader.templates.render(TEMPLATE, answer=prompt.answer)}
-    grades = await sheet.grade(criteria, texts | {each.key: each.text for each in best}, "certification")
-    sound = [column for column, each in grades.items() if column != LEAP and (models or each.correct)]
+    best = sorted(practice.responses, key=lambda each: (each.origin != "reference", -wins[each.key]))[:1]
+    leap = sheet.grader.templates.render(TEMPLATE, answer=sheet.prompt.answer)
+    return {LEAP: leap} | {each.key: each.text for each in best}
+
+
+def leap_fault(
+    sheet: GradeSheet, criteria: Sequence[DraftCriterion], grades: Mapping[str, Grades]
+) -> str | None:
+    """`grades` are those of `leap_probes`. With no right derivation at hand, full marks stand in for one."""
+    if not grades:
+        return None
     # Only the reasoning is on trial, not whether a reference marks its answer as the policy must.
-    scores = sheet.scores(
-        criteria, {key: each.model_copy(update={"correct": True}) for key, each in grades.items()}
-    )
-    return scores[LEAP], scores[sound[0]] if sound else 1.0
+    references = {each.key for each in sheet.examples.responses if each.origin == "reference"}
+    right = {
+        column: each.model_copy(update={"correct": True})
+        for column, each in grades.items()
+        if each.correct or column in (LEAP, *references)
+    }
+    scores = sheet.scores(criteria, right)
+    leap, sound = scores.pop(LEAP), max(scores.values(), default=1.0)
+    if sound - leap >= _LEAST_GAP:
+        return None
+    return f"the right answer with no derivation scored {leap:.2f}, and a sound one {sound:.2f}"

@@ -53,6 +53,7 @@ def test_edits_outlast_a_new_writer_and_the_stale_and_unknown_are_reported(mill)
     book.active.append([ID, "", "reject"])
     book.save(path)
 
+    assert outcomes(mill.build(rows, rubrics=rubrics | {"edits": "edits.xlsx"}))[edited] == "applied"
     rubrics |= {"guidance": "Be brief."}
     mill.build(rows, SimulatedModel(criteria=[criterion(next(iter(FACETS)))]), rubrics=rubrics)
     build = mill.build(rows, rubrics=rubrics | {"edits": "edits.xlsx"})

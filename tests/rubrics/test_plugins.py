@@ -36,7 +36,7 @@ def test_a_plugin_check_reaches_a_trainer_only_if_the_trainer_names_it(mill, exa
     plugged._named.clear()
     del sys.modules["letter_plugins"]
     monkeypatch.setenv("RUBRICMILL_CHECKS", "letter_plugins:write")
-    with pytest.raises(InputError, match="letter_plugins:has_no_placeholder.*RUBRICMILL_CHECKS"):
+    with pytest.raises(InputError, match=r"letter_plugins:has_no_placeholder.*RUBRICMILL_CHECKS"):
         score(response_with(5))
     assert "letter_plugins" not in sys.modules
 

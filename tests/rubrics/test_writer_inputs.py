@@ -143,7 +143,7 @@ def test_examples_from_a_listed_benchmark_are_refused(mill, example):
     keys = example("own-rubrics")
     mill.build(None, until="draft_rubrics", **keys)
     write_rows(mill.folder / "eval.jsonl", [{"prompt": "Suggest a name for my bakery."}])
-    with pytest.raises(InputError, match="1 of 4 come from a listed benchmark.*record 3, from `ours`"):
+    with pytest.raises(InputError, match=r"1 of 4 come from a listed benchmark.*record 3, from `ours`"):
         mill.build(None, **keys, benchmarks=[{"name": "ours", "path": "eval.jsonl"}])
 
 

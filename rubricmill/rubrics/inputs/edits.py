@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -208,4 +209,4 @@ def _weight(cell: str) -> float:
 
 
 def _plain(text: str) -> str:
-    return " ".join("".join(c if c >= " " else " " for c in text).split())
+    return " ".join("".join(c if c >= " " else " " for c in unicodedata.normalize("NFC", text)).split())

@@ -16,7 +16,7 @@ from rubricmill.rubrics.inputs import plugins
 from rubricmill.rubrics.inputs.edits import Edit, read_edits
 from rubricmill.rubrics.inputs.house_rules import HouseRules, read_house_rules
 from rubricmill.rubrics.inputs.own_rubrics import SHOWN, OwnRubrics
-from rubricmill.rubrics.notes import TEMPLATES, Note, note_of
+from rubricmill.rubrics.notes import TEMPLATES, Ask, Note, note_of
 from rubricmill.rubrics.records import DraftCriterion
 from rubricmill.rubrics.repeats import embedder_of
 from rubricmill.runner.context import Context
@@ -118,7 +118,7 @@ class SourceInputs:
         if needs_brevity(self.context.models, "writer"):
             return notes
         if self.settings.reference and prompt.reference:
-            ask = None if prompt.answer_kind or prompt.tests else "final_answer"
+            ask: Ask | None = None if prompt.answer_kind or prompt.tests else "final_answer"
             notes.append(note_of(templates, "reference", prompt.reference, ask, checked=ask is None))
         if self.settings.passages and prompt.passages:
             notes.append(note_of(templates, "passages", "\n\n".join(prompt.passages), "facts"))

@@ -77,7 +77,7 @@ def read_house_rules(path: Path) -> HouseRules:
     values = read_yaml(path)
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no keys. List the rules under `principles:` or `always:`.")
-    if values.get("version", HOUSE_RULES_VERSION) != HOUSE_RULES_VERSION:
+    if str(values.get("version", HOUSE_RULES_VERSION)) != str(HOUSE_RULES_VERSION):
         raise InputError(
             f"{path} has version {values['version']!r}, and this release reads version {HOUSE_RULES_VERSION}."
         )

@@ -1,6 +1,6 @@
 """The embedded model on work shaped like a small build, beside `generate` of transformers in batches of 8.
 
-    python -m bench.embedded_model [--model HuggingFaceTB/SmolLM2-360M-Instruct] [--requests 16]
+python -m bench.embedded_model [--model HuggingFaceTB/SmolLM2-360M-Instruct] [--requests 16]
 """
 
 import argparse

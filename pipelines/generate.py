@@ -73,11 +73,15 @@ def _sections(section: Schema, path: str, definitions: Schema, described: dict[s
                 described[name] = place
                 inner.append(name)
         default = "required" if key in section.get("required", []) else _default(field)
-        about = field.get("description") or next((definitions[n].get("description") for n in _references(field)), "")
+        about = field.get("description") or next(
+            (definitions[n].get("description") for n in _references(field)), ""
+        )
         rows.append(f"| `{key}` | {_type(field, described)} | {default} | {_cell(about or '')} |")
     about = [_cell(section["description"]), ""] if "description" in section else []
     heading = f"## `{path}`" if path else "## Top level"
-    yield "\n".join([heading, "", *about, "| Key | Takes | Default | Meaning |", "|---|---|---|---|", *rows, ""])
+    yield "\n".join(
+        [heading, "", *about, "| Key | Takes | Default | Meaning |", "|---|---|---|---|", *rows, ""]
+    )
     for name in inner:
         yield from _sections(definitions[name], described[name], definitions, described)
 

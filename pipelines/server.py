@@ -85,7 +85,9 @@ def _edit_times(recipe_file: Path) -> list[int]:
 def _reload(port: int) -> bool:
     query = 'mutation { reloadRepositoryLocation(repositoryLocationName: "rubricmill") { __typename } }'
     request = urllib.request.Request(
-        f"http://{HOST}:{port}/graphql", json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
+        f"http://{HOST}:{port}/graphql",
+        json.dumps({"query": query}).encode(),
+        {"Content-Type": "application/json"},
     )
     try:
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120).close()

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -35,9 +36,16 @@ def sql(
                 return
             if not jsonl:
                 result.show(max_rows=100, max_width=console.width if console.is_terminal else 10_000)
-            while jsonl and (rows := result.fetchmany(1000)):
-                for row in rows:
-                    values = dict(zip(result.columns, row, strict=True))
-                    sys.stdout.write(json.dumps(values, ensure_ascii=False, default=str) + "\n")
+                return
+            for rows in result.to_arrow_reader(1000):
+                for row in rows.to_pylist():
+                    sys.stdout.write(json.dumps(row, ensure_ascii=False, default=_as_json) + "\n")
         except duckdb.Error as error:
             raise InputError(f"{error}\nThe tables are: {', '.join(view_names(database))}.") from None
+
+
+def _as_json(value: object) -> object:
+    # DuckDB gives sums of whole numbers as decimals.
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    return str(value)

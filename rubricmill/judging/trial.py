@@ -67,6 +67,8 @@ class JudgeTrial:
         ]
 
     def estimate(self) -> list[CallEstimate]:
+        if self.kept_figures() is not None or not self._is_needed():
+            return []
         trial = self.settings.trial
         return [
             self.grader.estimate(3 * trial.cases, 3 * trial.cases, 0),
@@ -98,13 +100,12 @@ class JudgeTrial:
 
     async def require_pass(self) -> None:
         """Try the judge, if any prompt needs one. A second trial finds its replies in the cache."""
-        wanted = self.context.table("routed_prompts").scan().filter(wanting_rubrics(self.context.recipe))
-        if wanted.select("id").head(1).collect().is_empty():
+        if not self._is_needed():
             return
         cases = CLEAR_CASES[: self.settings.trial.cases]
         both: list[Any] = await gather(
             gather(*(self._try(case, junk) for case, junk in zip(cases, _JUNK_IN_TURN, strict=False))),
-            gather(*map(self._try_labelled, self._labelled_prompts(wanted))),
+            gather(*map(self._try_labelled, self._labelled_prompts())),
         )
         tried, labelled = both
         answered = [each for each in tried if each is not None]
@@ -117,15 +118,21 @@ class JudgeTrial:
                 "or set `rubrics: {on_fail: mark}` to go on with every rubric flagged."
             )
 
+    def _judged_prompts(self) -> pl.LazyFrame:
+        return self.context.table("routed_prompts").scan().filter(wanting_rubrics(self.context.recipe))
+
+    def _is_needed(self) -> bool:
+        return not self._judged_prompts().select("id").head(1).collect().is_empty()
+
     def _verdict(self, figures: dict[str, Any]) -> str:
         return (
             f"The judge {self.context.models.name('judge')} failed its trial: {'; '.join(figures['failed'])}."
         )
 
-    def _labelled_prompts(self, wanted: pl.LazyFrame) -> list[RoutedPrompt]:
+    def _labelled_prompts(self) -> list[RoutedPrompt]:
         """The table is in the order of its hashed ids, so its head is a sample that seldom moves."""
         count = self.settings.trial.pairs
-        some = wanted.filter(HAS_LABELS).head(3 * count).collect()
+        some = self._judged_prompts().filter(HAS_LABELS).head(3 * count).collect()
         return [prompt for prompt in records_of(RoutedPrompt, some) if labels_of(prompt).pairs][:count]
 
     async def _compare(self, conversation: Sequence[Message], better: str, worse: str) -> _Compared:

@@ -52,7 +52,9 @@ class Writer:
         most = max(1, self.settings.max_criteria - 1 - ("final_answer" in asks))
         room = max(1, (most + lists) // (lists + 1))
         most = max(1, most - lists * room)
-        request = self._request(DRAFT_TEMPLATE, examples, most=most, asks=asks, checks=checks.catalogue())
+        request = self._request(
+            DRAFT_TEMPLATE, examples, most=most, asks=asks, room=room, checks=checks.catalogue()
+        )
         written = await self._ask(request, draft_shape(most, brief=self.brief, asks=asks, room=room))
         shown_reference = any(note.label == "reference" for note in self.notes)
         origin = "reference" if shown_reference else "contrast" if examples.pairs else "prompt"

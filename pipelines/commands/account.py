@@ -1,11 +1,8 @@
 """What the command line says of a build."""
 
-import os
-from pathlib import Path
-
 from rich.table import Table
 
-from pipelines.commands.terminal import console, say
+from pipelines.commands.terminal import console, say, shown
 from rubricmill.build import Build
 
 _WHY_PENDING = {
@@ -13,11 +10,6 @@ _WHY_PENDING = {
     "quota": "the provider's quota is used up. Add credit, then run the same command.",
     "batch": "they wait for a batch. Run the same command once it is answered.",
 }
-
-
-def shown(path: Path) -> str:
-    """As short as it can be typed from here."""
-    return min(os.path.relpath(path), str(path), key=len)
 
 
 def stage_done(build: Build, asset: str) -> None:

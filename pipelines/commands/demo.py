@@ -2,13 +2,14 @@
 
 import shlex
 import shutil
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pipelines.commands.build import run_build
-from pipelines.commands.terminal import say
+from pipelines.commands.terminal import say, shown
 from rubricmill.errors import InputError
 from rubricmill.project import project_root
 
@@ -30,10 +31,16 @@ def demo(
     say("Rows whose rubric fails its tests are flagged and kept (`on_fail: mark`).\n")
     recipe = folder / "recipe.yaml"
     shown_id = _show_a_row(run_build(recipe))
+    # After `make demo` the command is in .venv, and not on the PATH.
+    command = (
+        "rubricmill"
+        if shutil.which("rubricmill")
+        else shlex.quote(shown(Path(sys.executable).with_name("rubricmill")))
+    )
     say("\nNext:", "bold")
-    say(f"  rubricmill explain {shlex.quote(str(recipe))} {shown_id}   # that row's whole story")
-    say(f"  rubricmill ui {shlex.quote(str(recipe))}   # the assets in Dagster")
-    say("  rubricmill init my-set --from PROMPTS.jsonl   # a recipe for your own prompts")
+    say(f"  {command} explain {shlex.quote(str(recipe))} {shown_id}   # that row's whole story")
+    say(f"  {command} ui {shlex.quote(str(recipe))}   # the assets in Dagster")
+    say(f"  {command} init my-set --from PROMPTS.jsonl   # a recipe for your own prompts")
 
 
 def _copy_files(folder: Path) -> None:

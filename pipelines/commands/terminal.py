@@ -1,5 +1,6 @@
 """What the commands print with."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,11 @@ def say(text: str, style: str = "") -> None:
 def printable(text: str) -> str:
     """Users' text may hold escape sequences, which a terminal would obey."""
     return "".join(c if c.isprintable() or c in "\n\t" or c > "\x9f" else repr(c)[1:-1] for c in text)
+
+
+def shown(path: Path) -> str:
+    """As short as it can be typed from here."""
+    return min(os.path.relpath(path), str(path), key=len)
 
 
 @contextmanager

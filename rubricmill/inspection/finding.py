@@ -45,8 +45,8 @@ def find_prompt(store: TableStore, wanted: str) -> str:
 def _parent(store: TableStore, wanted: str) -> str:
     """A hinted variant's story is its parent's."""
     hints = store.tables().get("hints")
-    parents = hints.scan().filter(variant=wanted).select("id").collect()["id"] if hints else []
-    return str(parents[0]) if len(parents) else wanted
+    parents = hints.scan().filter(variant=wanted).select("id").collect().rows() if hints else []
+    return str(parents[0][0]) if parents else wanted
 
 
 def _among_unread(store: TableStore, wanted: str) -> str:

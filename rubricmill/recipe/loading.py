@@ -35,7 +35,7 @@ class _Loader(yaml.SafeLoader):
 
 
 # A date is text in a recipe: a name, a folder, a revision.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
 def read_yaml(path: Path) -> Any:

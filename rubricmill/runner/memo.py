@@ -40,7 +40,7 @@ class Memo:
         self.stage = stage
         self.attempt = attempt
         store = stage.context.store
-        self.records = {**tables_of(stage), keys_table(stage.name): RowKey}
+        self.records: dict[str, type[Record]] = {**tables_of(stage), keys_table(stage.name): RowKey}
         self.prompts = store.table(stage.prompts)
         self.reads = {name: store.table(name) for name in stage.reads}
         inputs = [store.built(name) for name in stage.inputs]

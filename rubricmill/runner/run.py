@@ -13,7 +13,7 @@ from rubricmill.runner.pieces import (
 )
 from rubricmill.runner.rows import RowRun
 from rubricmill.runner.stage import RowStage, SourceStage, Stage, WholeStage
-from rubricmill.runner.tables import StageIndex
+from rubricmill.runner.tables import Piece, StageIndex
 
 
 def run_stage(stage: Stage, attempt: Attempt, engine: Engine) -> StageIndex:
@@ -41,7 +41,7 @@ def _run_source(stage: SourceStage, engine: Engine) -> StageIndex:
     ]
     reusable = reusable_pieces(stage)
     fresh = engine.read(stage, [(unit, key) for unit, key in keyed if key not in reusable])
-    pieces = []
+    pieces: list[Piece] = []
     for _, key in keyed:
         stage.context.progress(stage.name, len(pieces), len(keyed))
         pieces.append(reusable.get(key or "") or next(fresh))

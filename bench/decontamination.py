@@ -4,7 +4,6 @@ python -m bench.decontamination [--peer-python PYTHON] [--no-embeddings] [--cach
 """
 
 import argparse
-import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from bench import decontamination_peers as peers
 from bench import decontamination_trials as trials
 from bench.decontamination_data import Case, Item
 from rubricmill.embeddings import Embedder
+from rubricmill.judging.agreement import wilson_interval
 from rubricmill.leaks import LeakFinder
 
 Method = Callable[[list[Item], list[str]], list[str | None]]
@@ -37,12 +37,9 @@ def peer(
 
 def rate(hits: int, total: int) -> str:
     """A percentage with its 95% Wilson interval."""
-    z = 1.96
-    middle = (hits + z**2 / 2) / (total + z**2)
-    margin = z * math.sqrt(hits * (total - hits) / total + z**2 / 4) / (total + z**2)
     digits = 2 if hits < 0.03 * total else 1
     share, low, high = (
-        f"{100 * value:.{digits}f}" for value in (hits / total, max(middle - margin, 0), middle + margin)
+        f"{100 * value:.{digits}f}" for value in (hits / total, *wilson_interval(hits / total, total))
     )
     return f"{share} ({low}–{high})"
 

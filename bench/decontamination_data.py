@@ -1,19 +1,13 @@
 """The benchmark items, planted leaks and clean rows that decontamination is measured on."""
 
-import csv
-import gzip
-import json
 import random
 import re
 import textwrap
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
+from bench.public_data import DATA, records
 from rubricmill.hashing import unit_interval
 from rubricmill.leaks import BenchmarkItem
-
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 WRAPPERS = [
     "Solve the following problem step by step.\n\n{}\n\nPut your final answer in a box.",
@@ -72,43 +66,30 @@ class Case:
         return self.item.held_out if self.item else unit_interval(self.text) < 0.5
 
 
-def _records(name: str) -> list[Any]:
-    with gzip.open(DATA / name, "rt", encoding="utf-8", newline="") as file:
-        if ".jsonl" in name:
-            return [json.loads(line) for line in file]
-        if ".json" in name:
-            return list(json.load(file))
-        if ".tsv" in name:
-            return [line.split("\t") for line in file]
-        return list(csv.reader(file))
-
-
 def benchmarks() -> dict[str, list[Item]]:
     questions = {
-        "gsm8k": [row["question"] for row in _records("gsm8k/test.jsonl.gz")],
-        "math500": [row["problem"] for row in _records("math500/test.jsonl.gz")],
-        "humaneval": [row["prompt"] for row in _records("humaneval/HumanEval.jsonl.gz")],
-        "mt_bench": [row["turns"][0] for row in _records("mt_bench/question.jsonl.gz")],
+        "gsm8k": [row["question"] for row in records("gsm8k/test.jsonl.gz")],
+        "math500": [row["problem"] for row in records("math500/test.jsonl.gz")],
+        "humaneval": [row["prompt"] for row in records("humaneval/HumanEval.jsonl.gz")],
+        "mt_bench": [row["turns"][0] for row in records("mt_bench/question.jsonl.gz")],
     }
     found = {name: [Item(name, *pair) for pair in enumerate(texts)] for name, texts in questions.items()}
     for subject in ("abstract_algebra", "sociology"):
-        rows = _records(f"mmlu_subset/{subject}_test.csv.gz")
+        rows = records(f"mmlu_subset/{subject}_test.csv.gz")
         found[subject] = [Item(subject, number, row[0], tuple(row[1:5])) for number, row in enumerate(rows)]
     return found
 
 
 def clean_rows() -> list[Case]:
-    tasks = _records("self_instruct/seed_tasks.jsonl.gz")
-    tasks += _records("self_instruct/user_oriented_instructions.jsonl.gz")
-    pairs = [
-        row for path in sorted((DATA / "llmbar").glob("*.gz")) for row in _records(f"llmbar/{path.name}")
-    ]
+    tasks = records("self_instruct/seed_tasks.jsonl.gz")
+    tasks += records("self_instruct/user_oriented_instructions.jsonl.gz")
+    pairs = [row for path in sorted((DATA / "llmbar").glob("*.gz")) for row in records(path)]
     texts = {
-        "gsm8k train": [row["question"] for row in _records("gsm8k/train.jsonl.gz")],
-        "math train": [row["problem"] for row in _records("math_train/math.json.gz")],
-        "svamp": [f"{row['Body']} {row['Question']}" for row in _records("svamp/SVAMP.json.gz")],
+        "gsm8k train": [row["question"] for row in records("gsm8k/train.jsonl.gz")],
+        "math train": [row["problem"] for row in records("math_train/math.json.gz")],
+        "svamp": [f"{row['Body']} {row['Question']}" for row in records("svamp/SVAMP.json.gz")],
         "instructions": [f"{row['instruction']}\n\n{row['instances'][0]['input']}".strip() for row in tasks]
-        + [row["prompt"] for row in _records("ifeval/input_data.jsonl.gz")]
+        + [row["prompt"] for row in records("ifeval/input_data.jsonl.gz")]
         + [row["input"] for row in pairs],
     }
     return [Case(group, text) for group, rows in texts.items() for text in dict.fromkeys(rows)]
@@ -158,7 +139,7 @@ def twins(items: dict[str, list[Item]]) -> list[Case]:
     choice = random.Random(0)
     cases = []
     unchanged = {"".join(item.text.split()) for item in items["gsm8k"]}
-    for row in _records("gsm_hard/gsmhardv2.jsonl.gz"):
+    for row in records("gsm_hard/gsmhardv2.jsonl.gz"):
         if "".join(row["input"].split()) not in unchanged:
             cases.append(Case("numbers swapped, GSM8K", row["input"]))
     for item in items["math500"]:
@@ -176,7 +157,7 @@ def rephrasings(items: dict[str, list[Item]]) -> list[Case]:
     ]
     cases = []
     for group, benchmark, name in files:
-        for item, row in zip(items[benchmark], _records(f"lmsys_rephrase/{name}.jsonl.gz"), strict=True):
+        for item, row in zip(items[benchmark], records(f"lmsys_rephrase/{name}.jsonl.gz"), strict=True):
             text = row["text"]
             if benchmark == "gsm8k":
                 text = text.removeprefix("Question:").rsplit("Answer:", 1)[0]
@@ -205,13 +186,13 @@ def translations(items: dict[str, list[Item]]) -> list[Case]:
     return [
         Case(f"MGSM {language}", row[0], item)
         for language in ("de", "es", "ru", "zh")
-        for item, row in zip(items["gsm8k"], _records(f"mgsm/mgsm_{language}.tsv.gz"), strict=False)
+        for item, row in zip(items["gsm8k"], records(f"mgsm/mgsm_{language}.tsv.gz"), strict=False)
     ]
 
 
 def long_texts() -> list[str]:
     """Models' answers to IFEval prompts, as stand-ins for long prompts on many subjects."""
-    rows = _records("ifeval/verdicts/Qwen2.5-14B-Instruct-GPTQ-Int4.jsonl.gz")
+    rows = records("ifeval/verdicts/Qwen2.5-14B-Instruct-GPTQ-Int4.jsonl.gz")
     return list(dict.fromkeys(row["response"] for row in rows if len(row["response"]) > 600))
 
 

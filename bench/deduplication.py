@@ -17,10 +17,11 @@ from pathlib import Path
 import polars as pl
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
-from scipy.stats import binomtest
 
-from bench.prompt_pools import INSTRUCTION, public_prompts, records
+from bench.prompt_pools import INSTRUCTION, public_prompts
+from bench.public_data import records
 from rubricmill.build import Build
+from rubricmill.judging.agreement import wilson_interval
 from rubricmill.recipe import Recipe
 
 Change = Callable[[str, random.Random], str]
@@ -136,8 +137,8 @@ def deduplicated(texts: list[str]) -> pl.DataFrame:
 def share(count: int, total: int) -> str:
     if not total:
         return "-"
-    interval = binomtest(count, total).proportion_ci(method="wilson")
-    return f"{count / total:.2%} ({interval.low:.2%} to {interval.high:.2%}; {count} of {total})"
+    low, high = wilson_interval(count / total, total)
+    return f"{count / total:.2%} ({low:.2%} to {high:.2%}; {count} of {total})"
 
 
 def planted(

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import polars as pl
 import yaml
-from scipy.stats import binomtest
 
-from bench.difficulty_stopping import DATA
+from bench.public_data import DATA
 from rubricmill.build import Build
+from rubricmill.judging.agreement import wilson_interval
 from rubricmill.models import gather
 from rubricmill.recipe.loading import load_recipe
 from rubricmill.records import RoutedPrompt
@@ -70,7 +70,7 @@ def share(groups):
     if groups.is_empty():
         return "none"
     equal = groups["all_equal"].sum()
-    low, high = binomtest(equal, groups.height).proportion_ci(method="wilson")
+    low, high = wilson_interval(equal / groups.height, groups.height)
     return f"{equal}/{groups.height} = {equal / groups.height:.0%} ({low:.0%} to {high:.0%})"
 
 

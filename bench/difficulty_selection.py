@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bench.difficulty_stopping import DATA, lines
+from bench.public_data import records
 from rubricmill import curriculum
 from rubricmill.difficulty.records import Hint
 from rubricmill.hashing import digest
@@ -21,7 +21,7 @@ from rubricmill.schema import frame_of
 
 def write_pool(store, rows):
     """Only the columns that selection reads. The texts are GSM8K's, over and over."""
-    questions = pl.Series([row["question"] for row in lines(DATA / "gsm8k" / "train.jsonl.gz")])
+    questions = pl.Series([row["question"] for row in records("gsm8k/train.jsonl.gz")])
     draw = np.random.default_rng(0)
     files = {"routed_prompts": [], "difficulty": [], "hints": [store.write("hints", frame_of(Hint))]}
     for start in range(0, rows, ROWS_A_PART):

@@ -4,50 +4,36 @@ The figures are exact expectations over every sequence of outcomes, for pools of
 """
 
 import argparse
-import gzip
-import json
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import beta, binom
 
+from bench.public_data import DATA, RANDOM_IFEVAL_KEYS, records
 from rubricmill.difficulty.posterior import band_of
 from rubricmill.difficulty.stopping import stopping_rule
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 LEAST_SAVED, MOST_LOST = 0.40, 0.02
-# The reference checker answers these two at random.
-RANDOM_KEYS = {1122, 1129}
-
-
-def lines(path):
-    with gzip.open(path, "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
 
 
 def ifeval_rates():
     verdicts = defaultdict(list)
     for path in sorted((DATA / "ifeval" / "verdicts").glob("*.jsonl.gz")):
-        for row in lines(path):
+        for row in records(path):
             verdicts[row["prompt"]].append(row["follow_all_instructions"])
     prompts = [
-        row["prompt"]
-        for row in lines(DATA / "ifeval" / "input_data.jsonl.gz")
-        if row["key"] not in RANDOM_KEYS
+        row["prompt"] for row in records("ifeval/input_data.jsonl.gz") if row["key"] not in RANDOM_IFEVAL_KEYS
     ]
     return np.array([np.mean(verdicts[prompt]) for prompt in prompts if len(verdicts[prompt]) == 8])
 
 
 def gsm8k_rates():
-    rows = lines(DATA / "gsm8k" / "example_model_solutions.jsonl.gz")
+    rows = records("gsm8k/example_model_solutions.jsonl.gz")
     return np.array([np.mean([v["is_correct"] for v in row.values() if isinstance(v, dict)]) for row in rows])
 
 
 def math_rates():
-    return np.array(
-        [np.mean(row["score"]) for row in lines(DATA / "math_rollouts" / "math_cot_100.jsonl.gz")]
-    )
+    return np.array([np.mean(row["score"]) for row in records("math_rollouts/math_cot_100.jsonl.gz")])
 
 
 def spread(a, b):

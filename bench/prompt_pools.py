@@ -1,6 +1,5 @@
 """Prompts for the benchmarks: the public ones, and pools of any size made from them."""
 
-import gzip
 import json
 import random
 import re
@@ -9,9 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+from bench.public_data import records
 
 INSTRUCTION = (
     "You are helping a class of students who are preparing for an examination at the end of the school year. "
@@ -23,13 +21,6 @@ INSTRUCTION = (
     "were given, and correct your work if it does not fit. Avoid tables, headings and jargon. Close with a "
     "single sentence that states the final result, so that a teacher can mark it at a glance today."
 )
-
-
-def records(name: str) -> list[Any]:
-    with gzip.open(DATA / name, "rt", encoding="utf-8", newline="") as file:
-        if ".jsonl" in name:
-            return [json.loads(line) for line in file]
-        return [line.split("\t") for line in file] if ".tsv" in name else list(json.load(file))
 
 
 @cache

@@ -4,34 +4,22 @@ python -m bench.reward_agreement [--limit N] [--show]
 """
 
 import argparse
-import gzip
-import json
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from pathlib import Path
 
+from bench.public_data import DATA, RANDOM_IFEVAL_KEYS, records
 from rubricmill import answers, checks, sandbox
 from rubricmill.records import CodeTests
-
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-# The reference checker answers at random on these two prompts.
-RANDOM_KEYS = (1122, 1129)
-
-
-def rows_of(path, limit=None):
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in islice(lines, limit)]
 
 
 def ifeval(data, limit=None):
     """Like the others, yields (our verdict, theirs, the kind of case, what to show on a disagreement)."""
-    prompts = {row["prompt"]: row for row in rows_of(data / "ifeval" / "input_data.jsonl.gz")}
+    prompts = {row["prompt"]: row for row in records(data / "ifeval" / "input_data.jsonl.gz")}
     for path in sorted((data / "ifeval" / "verdicts").iterdir()):
-        for row in rows_of(path, limit):
+        for row in records(path, limit):
             prompt = prompts[row["prompt"]]
-            if prompt["key"] in RANDOM_KEYS:
+            if prompt["key"] in RANDOM_IFEVAL_KEYS:
                 continue
             rules = zip(prompt["instruction_id_list"], prompt["kwargs"], strict=True)
             for (name, arguments), theirs in zip(rules, row["follow_instruction_list"], strict=True):
@@ -44,7 +32,7 @@ def ifeval(data, limit=None):
 
 
 def gsm8k(data, limit=None):
-    for row in rows_of(data / "gsm8k" / "example_model_solutions.jsonl.gz", limit):
+    for row in records(data / "gsm8k" / "example_model_solutions.jsonl.gz", limit):
         answer = row["ground_truth"].rpartition("A: ")[2]
         for model, given in row.items():
             if isinstance(given, dict):
@@ -54,7 +42,7 @@ def gsm8k(data, limit=None):
 
 def math_rollouts(data, limit=None, column="gt"):
     """`gt` is the answer that the data's own grader was given."""
-    for row in rows_of(data / "math_rollouts" / "math_cot_100.jsonl.gz", limit):
+    for row in records(data / "math_rollouts" / "math_cot_100.jsonl.gz", limit):
         for response, theirs in zip(row["response"], row["score"], strict=True):
             yield answers.matches(response, row[column]), theirs, row["idx"], (row[column], response)
 
@@ -72,7 +60,7 @@ def humaneval(data, limit=None):
         tests = CodeTests(preamble=row["prompt"], asserts=[row["test"]], entry_point=row["entry_point"])
         return sandbox.share_passed(body, tests) == 1, theirs, row["task_id"], (row["entry_point"], body)
 
-    rows = rows_of(data / "humaneval" / "HumanEval.jsonl.gz", limit)
+    rows = records(data / "humaneval" / "HumanEval.jsonl.gz", limit)
     cases = [(row, row["canonical_solution"], True) for row in rows] + [
         (row, "    pass\n", False) for row in rows
     ]

@@ -13,7 +13,7 @@ import time
 import psutil
 from tokenizers import Tokenizer
 
-from bench.reward_agreement import DATA, rows_of
+from bench.public_data import DATA, records
 from rubricmill import answers, reward
 from rubricmill.records import Check, CodeTests, Criterion
 from tests.support.model_server import ModelServer
@@ -37,8 +37,8 @@ def answered(answer):
 
 def ifeval_responses(rows):
     path = DATA / "ifeval" / "verdicts" / "Qwen2.5-7B-Instruct-GPTQ-Int4.jsonl.gz"
-    prompts = {row["prompt"]: row for row in rows_of(DATA / "ifeval" / "input_data.jsonl.gz")}
-    return [(prompts[row["prompt"]], row["response"]) for row in rows_of(path, rows)]
+    prompts = {row["prompt"]: row for row in records("ifeval/input_data.jsonl.gz")}
+    return [(prompts[row["prompt"]], row["response"]) for row in records(path, rows)]
 
 
 def judged(rows, **settings):
@@ -56,7 +56,7 @@ def judged(rows, **settings):
 
 def workloads(rows):
     """Each is a name, and pairs of a spec and a response."""
-    problems = rows_of(DATA / "gsm8k" / "example_model_solutions.jsonl.gz", rows)
+    problems = records("gsm8k/example_model_solutions.jsonl.gz", rows)
     yield (
         "numbers (GSM8K)",
         [
@@ -66,16 +66,14 @@ def workloads(rows):
     )
     # In brackets, so that no answer equals its reference letter for letter and all go to math-verify.
     problems = [
-        row
-        for row in rows_of(DATA / "math500" / "test.jsonl.gz")
-        if answers.kind_of(row["answer"]) == "expression"
+        row for row in records("math500/test.jsonl.gz") if answers.kind_of(row["answer"]) == "expression"
     ]
     yield (
         "expressions (MATH-500)",
         [(answered(row["answer"]), rf"\boxed{{{{{row['answer']}}}}}") for row in problems[:rows]],
     )
     yield "checks (IFEval)", [(spec_for(checks=checks_of(row)), text) for row, text in ifeval_responses(rows)]
-    problems = rows_of(DATA / "humaneval" / "HumanEval.jsonl.gz", rows)
+    problems = records("humaneval/HumanEval.jsonl.gz", rows)
     yield (
         "code tests (HumanEval)",
         [(spec_for(tests=tests_of(row)), row["canonical_solution"]) for row in problems],

@@ -1,14 +1,13 @@
-"""Running an evaluation. It has a folder of its own, so that it and a build can each wait for batches."""
+"""Running an evaluation."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from rubricmill.build import Build
-from rubricmill.build.lock import build_lock
-from rubricmill.errors import InputError, ModelError, Pending, RunError
+from rubricmill.build.aside import Waiting, end_unless_batched, unless_pending, working_in
+from rubricmill.errors import InputError, ModelError, RunError
 from rubricmill.evaluation.arms import ARMS, NEED_CONTRAST, Scored, score_arm
 from rubricmill.evaluation.cases import Case, choose_cases
 from rubricmill.evaluation.results import Evaluation, arm_result, detail_of
@@ -20,14 +19,6 @@ from rubricmill.rubrics.repeats import embedder_of
 from rubricmill.runner.context import Context
 
 _FREE_STAGES = ("raw_prompts", "unique_prompts")
-
-
-@dataclass(frozen=True)
-class Waiting:
-    """The evaluation stopped with work pending, and the same call goes on from there."""
-
-    reason: str
-    lines: list[str]
 
 
 def result_file(recipe: Recipe) -> Path:
@@ -49,14 +40,11 @@ def evaluate(recipe: Recipe, prompts: int, offset: int = 0, arms: Sequence[str] 
             "A contrastive rubric can be evaluated only on prompts with four labelled responses."
         )
 
-    folder = result_file(recipe).parent
-    context = Context(recipe.model_copy(update={"output": str(folder)}))
-    with build_lock(folder):
+    with working_in(result_file(recipe).parent, recipe) as context:
         result = asyncio.run(_Run(context, chosen).over(cases))
         if isinstance(result, Evaluation):
             write_text(result_file(recipe), result.model_dump_json(indent=1))
-        if isinstance(result, Evaluation) or result.reason != "batch":
-            context.models.end_build()
+        end_unless_batched(context.models, result)
     return result
 
 
@@ -76,16 +64,9 @@ class _Run:
             async with slots:
                 return await self._score(case)
 
-        stopped = None
-        async with models.session():
-            await models.collect_batches()
-            try:
-                outcomes = await gather(*map(in_turn, cases))
-            except Pending as pending:
-                stopped = pending
-        if stopped:
-            lines = models.waiting()
-            return Waiting("batch", lines) if lines else Waiting(stopped.reason, [stopped.detail])
+        outcomes = await unless_pending(models, lambda: gather(*map(in_turn, cases)))
+        if isinstance(outcomes, Waiting):
+            return outcomes
         done = [(case, each) for case, each in zip(cases, outcomes, strict=True) if isinstance(each, dict)]
         if not done:
             models.end_build()

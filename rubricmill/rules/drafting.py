@@ -8,10 +8,9 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, Field
 
 from rubricmill.build import Build
-from rubricmill.build.lock import build_lock
+from rubricmill.build.aside import Waiting, end_unless_batched, unless_pending, working_in
 from rubricmill.build.stages import stages_until
-from rubricmill.errors import ModelError, Pending, RunError
-from rubricmill.evaluation import Waiting
+from rubricmill.errors import ModelError, RunError
 from rubricmill.judging.agreement import Agreement, wilson_interval
 from rubricmill.judging.comparison import shortened
 from rubricmill.judging.grading import EXTENT, Grader
@@ -71,18 +70,15 @@ class DraftedRules:
 
 
 def draft_rules(recipe: Recipe, count: int) -> DraftedRules | Waiting:
-    """Half of `count` pairs are held out. It has a folder of its own, so that it can wait for batches."""
+    """Half of `count` pairs are held out."""
     build, stages = Build(recipe), stages_until("clean_prompts")
     with build.running(stages):
         for name in stages:
             build.checked(build.run_stage(name))
         pairs = choose_pairs(build.context, count)
-    folder = recipe.path(recipe.output) / "rules"
-    context = Context(recipe.model_copy(update={"output": str(folder)}))
-    with build_lock(folder):
-        result = asyncio.run(_Drafting(context).over(pairs))
-        if isinstance(result, DraftedRules) or result.reason != "batch":
-            context.models.end_build()
+    with working_in(recipe.path(recipe.output) / "rules", recipe) as context:
+        result = asyncio.run(unless_pending(context.models, lambda: _Drafting(context).over(pairs)))
+        end_unless_batched(context.models, result)
     return result
 
 
@@ -93,16 +89,9 @@ class _Drafting:
         self.templates = context.templates
         self.errors: list[ModelError] = []
 
-    async def over(self, pairs: Sequence[Pair]) -> DraftedRules | Waiting:
-        async with self.models.session():
-            await self.models.collect_batches()
-            try:
-                with self.models.calling("rules"):
-                    return await self._drafted(pairs[::2], pairs[1::2])
-            except Pending as pending:
-                stopped = pending
-        lines = self.models.waiting()
-        return Waiting("batch", lines) if lines else Waiting(stopped.reason, [stopped.detail])
+    async def over(self, pairs: Sequence[Pair]) -> DraftedRules:
+        with self.models.calling("rules"):
+            return await self._drafted(pairs[::2], pairs[1::2])
 
     async def _drafted(self, shown: Sequence[Pair], held_out: Sequence[Pair]) -> DraftedRules:
         reasons = await self._each(map(self._reasons, shown))

@@ -20,9 +20,8 @@ _COMMANDS = {
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for panel, names in _COMMANDS.items():
     for name in names:
-        if importlib.util.find_spec(f"pipelines.commands.{name}"):
-            command = getattr(importlib.import_module(f"pipelines.commands.{name}"), name)
-            app.command(name, rich_help_panel=panel)(command)
+        command = getattr(importlib.import_module(f"pipelines.commands.{name}"), name)
+        app.command(name, rich_help_panel=panel)(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from rubricmill.embeddings import Embedder
 from rubricmill.errors import Drop
+from rubricmill.judging.sizes import CHARACTERS_A_TOKEN
 from rubricmill.leaks import LeakFinder
 from rubricmill.leaks.finder import RULES_VERSION
 from rubricmill.models import CallEstimate
@@ -145,8 +146,8 @@ class CleanPrompts(RowStage):
     def estimate(self, row: Row) -> list[CallEstimate]:
         prompt = row.one("unique_prompts", UniquePrompt)
         shown = min(max(len(message.content) for message in prompt.messages), MOST_CHARACTERS_SHOWN)
-        # The item is about as long as the prompt, and a token about four characters.
-        tokens = (len(self.context.templates.source("review_leak")) + 2 * shown) // 4
+        # The item is about as long as the prompt.
+        tokens = (len(self.context.templates.source("review_leak")) + 2 * shown) // CHARACTERS_A_TOKEN
         return [CallEstimate("judge", 1, 1, tokens, 60)] if self._reviews else []
 
     def rounds(self) -> int:

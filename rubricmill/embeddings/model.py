@@ -15,7 +15,7 @@ LENGTH_STEP = 4
 TOKENS_A_CPU_BATCH = 1024
 TOKENS_A_GPU_BATCH = 32_768
 # No model reads further, and tokenizing what it would cut off is wasted.
-CHARACTERS_A_TOKEN = 12
+MOST_CHARACTERS_A_TOKEN = 12
 
 
 @cache
@@ -50,7 +50,7 @@ def encode(model: Any, texts: Sequence[str]) -> NDArray[np.float32]:
 
     longest = model.max_seq_length
     prefix = model.prompts.get(model.default_prompt_name) or ""
-    cut = [prefix + text.strip()[: longest * CHARACTERS_A_TOKEN] for text in texts]
+    cut = [prefix + text.strip()[: longest * MOST_CHARACTERS_A_TOKEN] for text in texts]
     tokens = model.tokenizer(cut, truncation=True, max_length=longest)
     by_length = defaultdict(list)
     for position, ids in enumerate(tokens["input_ids"]):

@@ -207,10 +207,6 @@ class Models:
         """Of this build, over all its runs."""
         return self._books.allowance.usage()
 
-    @property
-    def build_id(self) -> str:
-        return self._books.store.build
-
     def end_build(self) -> None:
         """The next call begins a new build, with a new allowance, and tries again what failed."""
         self._backends.batches.withdraw()

@@ -1,6 +1,6 @@
 """Publishing `dataset/` to the Hugging Face Hub: one commit, then a tag."""
 
 from rubricmill.publish.access import check_access
-from rubricmill.publish.push import Published, publish
+from rubricmill.publish.push import publish
 
-__all__ = ["Published", "check_access", "publish"]
+__all__ = ["check_access", "publish"]

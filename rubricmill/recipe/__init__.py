@@ -30,25 +30,37 @@ class Recipe(Section):
     """Where the prompts come from."""
     filters: Filters = Filters()
     deduplicate: Deduplicate = Deduplicate()
+    """Which prompts count as copies, and which as near twins."""
     benchmarks: list[Benchmark] = []
     """What must not leak into the dataset."""
     decontaminate: Decontaminate = Decontaminate()
+    """How leaks of the benchmarks are found."""
     models: ModelRoles = ModelRoles()
     budget: Budget = Budget()
     routing: Routing = Routing()
+    """How a prompt gets its kind, its domain and its flags."""
     rubrics: Rubrics = Rubrics()
+    """How rubrics are written and tested."""
     reward: Reward = Reward()
+    """How a response is scored, in the build and in the trainer."""
     difficulty: Difficulty = Difficulty()
+    """How prompts are measured under the policy, and which are kept."""
     curriculum: Curriculum = Curriculum()
+    """Which of the kept prompts ship, and in what order."""
     export: Export = Export()
+    """The dataset's split, shards and card."""
     gates: Gates = Gates()
+    """The limits that a build must keep to before it replaces `dataset/`."""
     publish: Publish | None = None
+    """Where `rubricmill publish` pushes the dataset."""
     schedule: Schedule = Schedule()
+    """When builds start by themselves, while `rubricmill ui` runs."""
     templates: dict[str, str] = {}
     """Your own files in place of the bundled prompt templates, by template name."""
     engine: Literal["local", "ray"] = "local"
     """Where the part-by-part work runs."""
     ray: Ray = Ray()
+    """The cluster, for `engine: ray`."""
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 

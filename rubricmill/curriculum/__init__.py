@@ -2,5 +2,6 @@
 
 from rubricmill.curriculum.feedback import FlatCriterion
 from rubricmill.curriculum.selection import Selection, choose, fingerprint
+from rubricmill.curriculum.splits import SideUnfinished, keep_splits
 
-__all__ = ["FlatCriterion", "Selection", "choose", "fingerprint"]
+__all__ = ["FlatCriterion", "Selection", "SideUnfinished", "choose", "fingerprint", "keep_splits"]

@@ -9,7 +9,7 @@ from rubricmill.curriculum import logs, mixing
 from rubricmill.curriculum.diversity import with_priority
 from rubricmill.curriculum.feedback import Lessons, lessons_of
 from rubricmill.curriculum.ordering import draws, in_order
-from rubricmill.curriculum.splits import keep_splits, with_splits
+from rubricmill.curriculum.splits import sides_of, with_splits
 from rubricmill.errors import RunError
 from rubricmill.runner.context import Context
 from rubricmill.runner.stage import dropped
@@ -23,6 +23,8 @@ class Selection:
     """`id`, `variant` ("" for the plain prompt), `split`, `stage` (from 1, or 0) and `position`."""
     left: pl.DataFrame
     """Ledger rows: the prompts that were left out, and as `kept` those brought back from the reserve."""
+    sides: pl.DataFrame
+    """`family` and `split`, for `keep_splits`."""
     flat_criteria: pl.DataFrame
     facts: dict[str, Any]
     warnings: list[str]
@@ -64,7 +66,6 @@ def choose(context: Context) -> Selection:
         )
     train = _training(context, candidates, promoted, lessons)
     chosen = pl.concat([train, _validation(context, pool.filter(split="validation"))])
-    keep_splits(context, chosen)
 
     promoted = promoted.join(chosen, on="id", how="semi")
     passed_over = in_band.join(pl.concat([chosen["id"], retired["id"]]).to_frame(), on="id", how="anti")
@@ -81,7 +82,7 @@ def choose(context: Context) -> Selection:
     }
     warnings += _shortfalls(context, train, chosen.height) + lessons.warnings
     left = _ledger_rows(context, passed_over, retired, promoted)
-    return Selection(rows, left, lessons.flat_criteria, facts | lessons.facts, warnings)
+    return Selection(rows, left, sides_of(chosen), lessons.flat_criteria, facts | lessons.facts, warnings)
 
 
 def _measured(context: Context) -> pl.DataFrame:

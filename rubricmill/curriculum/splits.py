@@ -2,10 +2,23 @@
 
 import polars as pl
 
+from rubricmill.errors import RunError
 from rubricmill.hashing import unit_interval
+from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
 
 _SCHEMA = {"family": pl.String, "split": pl.String}
+
+
+class SideUnfinished(RunError):
+    """A side of the split is empty only because its prompts are not finished."""
+
+    def __init__(self, split: str) -> None:
+        super().__init__(
+            f"No {split} row is finished, so dataset/ stays as it was. The ledger has each failed call. "
+            "Build again to retry those prompts, or take them out of the sources."
+        )
+        self.split = split
 
 
 def with_splits(
@@ -36,6 +49,7 @@ def with_splits(
         side = pl.when(family=family).then(pl.lit(split)).otherwise("split")
         families = families.with_columns(split=side)
         if shipped:
+            _require_finished(context, split)
             warnings.append(
                 f"The {split} split would be empty, so the family {family} moves there from {shipped}. "
                 "Its scores do not compare with those of runs on earlier builds."
@@ -43,8 +57,12 @@ def with_splits(
     return prompts.join(families.select(*_SCHEMA), on="family", maintain_order="left"), warnings
 
 
-def keep_splits(context: Context, chosen: pl.DataFrame) -> None:
-    now = chosen.select(*_SCHEMA).unique("family")
+def sides_of(chosen: pl.DataFrame) -> pl.DataFrame:
+    return chosen.select(*_SCHEMA).unique("family")
+
+
+def keep_splits(context: Context, now: pl.DataFrame) -> None:
+    """For the sides of a dataset that ships. One that is refused, or waits, settles nothing."""
     earlier = _shipped(context).join(now, on="family", how="anti")
     context.decisions.keep_frame("splits", pl.concat([earlier, now]).sort("family"))
 
@@ -52,6 +70,18 @@ def keep_splits(context: Context, chosen: pl.DataFrame) -> None:
 def _shipped(context: Context) -> pl.DataFrame:
     kept = context.decisions.frame("splits")
     return pl.DataFrame(schema=_SCHEMA) if kept is None else kept.select(*_SCHEMA)
+
+
+def _require_finished(context: Context, split: str) -> None:
+    """No family that has shipped crosses to a side that a later build may fill by itself."""
+    records = ledger.assemble(context.store, among=ledger.PROMPT_STAGES[:-1])
+    failed = (
+        records.filter(reason="model_error")
+        .join(context.table("unique_prompts").scan().select("id", "family"), on="id")
+        .join(_shipped(context).lazy().filter(split=split), on="family", how="semi")
+    )
+    if any(rows.head(1).collect().height for rows in (records.filter(status="pending"), failed)):
+        raise SideUnfinished(split)
 
 
 def _filling_an_empty_side(families: pl.DataFrame) -> tuple[str, str, str | None] | None:

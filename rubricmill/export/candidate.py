@@ -7,6 +7,7 @@ from typing import Any, Literal
 import polars as pl
 
 from rubricmill import __version__
+from rubricmill.curriculum import Selection, keep_splits
 from rubricmill.export import changes, folder, gates, provenance
 from rubricmill.export.card import write_documents
 from rubricmill.export.launch import training_of
@@ -29,13 +30,13 @@ class Decision:
     warnings: list[str] = field(default_factory=list)
 
 
-def decide(context: Context, staged: Path, shards: list[ShardFile], left: pl.DataFrame) -> Decision:
-    """Swap the staged shards in if they pass every gate. `left` is what the selection adds to the ledger."""
+def decide(context: Context, staged: Path, shards: list[ShardFile], selection: Selection) -> Decision:
+    """Swap the staged shards in if they pass every gate."""
     loaded = gates.shards_load(staged, shards)
     if not loaded.passed:
         return Decision("refused", [loaded])
     dataset, limits = context.workspace.dataset, context.recipe.gates
-    accounts = ledger.assemble(context.store, left).drop("detail").collect()
+    accounts = ledger.assemble(context.store, selection.left).drop("detail").collect()
     rows, last = outline(staged, shards), read_manifest(dataset)
     # One preview is no measure for the next, whose limit may be lower.
     before = last.rows() if last and not context.workspace.preview else None
@@ -64,6 +65,7 @@ def decide(context: Context, staged: Path, shards: list[ShardFile], left: pl.Dat
             f"and {pending:,} are pending."
         )
         return Decision("waiting", checked, changed, facts, [warning])
+    keep_splits(context, selection.sides)
     keep = context.recipe.export.keep_builds
     if whole != manifest:
         if whole and keep:

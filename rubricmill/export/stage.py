@@ -86,11 +86,15 @@ class Shards(WholeStage):
         context = self.context
         try:
             selection = curriculum.choose(context)
-        except RunError:
+        except RunError as error:
             pending = sum(sum(step.pending.values()) for step in ledger.funnel(context.store, EARLIER_STAGES))
             if not pending:
                 raise
-            warning = f"Nothing was exported: no training row is finished, and {pending:,} rows are pending."
+            side = error.split if isinstance(error, curriculum.SideUnfinished) else "training"
+            result = (
+                "dataset/ stays as it was" if context.workspace.dataset.exists() else "Nothing was exported"
+            )
+            warning = f"{result}: no {side} row is finished, and {pending:,} rows are pending."
             yield Part(_tables_of(Decision("waiting"), {}, [warning]))
             return
         rows, sets = placed(selection.rows)
@@ -98,7 +102,7 @@ class Shards(WholeStage):
             size = expected_bytes(context, rows.height)
             ordered = in_order(training_rows(context, rows), rows.height, size, staged)
             shards = write_shards(ordered, sets, staged, int(self.recipe.export.shard_megabytes * 1e6) or 1)
-            decision = decide(context, staged, shards, selection.left)
+            decision = decide(context, staged, shards, selection)
         selected = {"shards": rows.select(*Selected.model_fields), "flat_criteria": selection.flat_criteria}
         yield Part(selected | _tables_of(decision, selection.facts, selection.warnings), selection.left)
 

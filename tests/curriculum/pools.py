@@ -27,6 +27,7 @@ def chosen(folder, **keys):
     """What a measured pool gives under other settings: the selection, and its rows with their prompts."""
     context = pool(folder, until=None, **keys).context
     selection = curriculum.choose(context)
+    curriculum.keep_splits(context, selection.sides)
     question = pl.col("messages").list.last().struct.field("content")
     prompts = (
         context.table("routed_prompts").scan().select("id", "domain", "source", "family", question=question)

@@ -45,8 +45,10 @@ def family_ties(twins: Twins, suspects: Pairs, survivor: NDArray[np.uint32], lim
 def assign_families(prompts: pl.DataFrame, ties: Pairs, splits: pl.DataFrame | None) -> pl.DataFrame:
     """`family` for each prompt, and `bridge`, the evidence, where it would join train to validation.
 
-    `prompts` has `id`, `rank` and `kept_family`, which is null for a new prompt.
+    `prompts` has `id`, `rank`, `returned` and `kept_family`, which is null for a new prompt.
     """
+    sides = {} if splits is None else dict(splits.select("family", "split").iter_rows())
+    prompts = prompts.with_columns(kept_family=_families_that_hold(prompts, ties, sides))
     is_new = prompts["kept_family"].is_null().to_numpy()
     ties = ties[is_new[ties].any(axis=1)]
     kept = pl.col("kept_family")
@@ -67,12 +69,23 @@ def assign_families(prompts: pl.DataFrame, ties: Pairs, splits: pl.DataFrame | N
 
     contested = grouped["met"].fill_null(0).to_numpy() > 1
     if contested.any():
-        sides = {} if splits is None else dict(splits.select("family", "split").iter_rows())
         placed, renamed, bridges = _settle(grouped.filter(contested), ties[contested[ties[:, 0]]], sides)
         chosen = pl.col("prompt").replace_strict(placed, default=None, return_dtype=pl.String)
         family = pl.coalesce(chosen, family).replace(renamed)
         bridge = pl.col("prompt").replace_strict(bridges, default=None, return_dtype=pl.String)
     return grouped.select(family=family, bridge=bridge)
+
+
+def _families_that_hold(prompts: pl.DataFrame, ties: Pairs, splits: Mapping[str, str]) -> pl.Series:
+    """A prompt that comes back is new again if it has a twin that may stand on the other side."""
+    families, returned = prompts["kept_family"], prompts["returned"].to_numpy()
+    ties = ties[returned[ties].any(axis=1)]
+    if not len(ties):
+        return families
+    sides = families.replace(splits)
+    apart = (sides.gather(ties[:, 0]) != sides.gather(ties[:, 1])).fill_null(False).to_numpy()
+    ends = np.unique(ties[apart])
+    return families.clone().scatter(ends[returned[ends]], None)
 
 
 def _settle(

@@ -34,7 +34,10 @@ def list_prompts(records: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool
     )
     if kept is None:
         return prompts.with_columns(
-            rank="prompt", kept_family=pl.lit(None, pl.String), bound_to=pl.lit(None, pl.UInt32)
+            rank="prompt",
+            kept_family=pl.lit(None, pl.String),
+            bound_to=pl.lit(None, pl.UInt32),
+            returned=False,
         )
 
     kept = kept.join(prompts.select("id", "prompt"), on="id").select(pl.all().name.prefix("kept_"))
@@ -44,9 +47,9 @@ def list_prompts(records: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool
         .join(numbers, on="kept_survivor", how="left", maintain_order="left")
         .with_columns(pl.when(pl.col("kept_near") & near).then("bound_to"))
     )
-    seniority = (
-        pl.when(pl.col("kept_survivor") == pl.col("id")).then(0).when(pl.col("kept_family").is_not_null())
-    )
+    known, survived = pl.col("kept_family").is_not_null(), pl.col("kept_survivor") == pl.col("id")
+    returned = known & pl.col("kept_source_row").is_null()
+    seniority = pl.when(survived & ~returned).then(0).when(survived).then(1).when(known).then(2).otherwise(3)
     return prompts.join(
         _nearest_records(records, kept), on="prompt", how="left", maintain_order="left"
     ).select(
@@ -57,7 +60,8 @@ def list_prompts(records: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool
         "kept_family",
         "bound_to",
         record=pl.coalesce("nearest", "record"),
-        rank=seniority.then(1).otherwise(2).cast(pl.Int64) * prompts.height + pl.col("prompt"),
+        returned=returned,
+        rank=seniority.cast(pl.Int64) * prompts.height + pl.col("prompt"),
     )
 
 
@@ -118,12 +122,21 @@ def fates_of(records: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def decisions_of(records: pl.DataFrame, prompts: pl.DataFrame, *, near: bool) -> pl.DataFrame:
-    """What the next build must respect. A prompt dropped as a bridge stays new, and is judged again."""
+def decisions_of(
+    records: pl.DataFrame, prompts: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool
+) -> pl.DataFrame:
+    """What the next build must respect. A prompt dropped as a bridge stays new, and is judged again.
+
+    One that has left the sources keeps its family, with no `source_row`, for the day when it comes back.
+    """
     of_survivor = prompts.select("family", "bridge", survivor="id")[prompts["survivor"]]
-    return (
+    present = (
         records.select("id", *PLACE)[prompts["record"]]
         .hstack(of_survivor)
         .filter(pl.col("bridge").is_null())
         .select("id", "survivor", "family", *PLACE, near=pl.lit(near))
     )
+    if kept is None:
+        return present
+    absent = kept.join(prompts.select("id"), on="id", how="anti", maintain_order="left")
+    return pl.concat([present, absent.with_columns(source_row=pl.lit(None, pl.Int64), near=False)])

@@ -46,7 +46,8 @@ class UniquePrompts(WholeStage):
 
         settings, decisions = self.recipe.deduplicate, self.context.decisions
         records = fates.read_records(raw)
-        prompts = fates.list_prompts(records, decisions.frame("families"), near=settings.near)
+        kept = decisions.frame("families")
+        prompts = fates.list_prompts(records, kept, near=settings.near)
 
         with (scratch / "texts").open("w+b") as texts:
             pool = read_pool(
@@ -65,7 +66,7 @@ class UniquePrompts(WholeStage):
         ties = families.family_ties(twins, suspects, prompts["survivor"].to_numpy(), settings.max_family)
         prompts = prompts.hstack(families.assign_families(prompts, ties, decisions.frame("splits")))
         prompts = prompts.with_columns(conflict=fates.answer_conflicts(records, prompts["survivor"]))
-        decisions.keep_frame("families", fates.decisions_of(records, prompts, near=settings.near))
+        decisions.keep_frame("families", fates.decisions_of(records, prompts, kept, near=settings.near))
         return fates.fates_of(records, prompts)
 
     def summarize(self) -> Summary:

@@ -23,10 +23,14 @@ class Admission(BaseModel):
     admitted_below: str = ""
     ended_in_run: str | None = None
     """The next run after this one begins a new build."""
+    preview: bool = False
+    """Whether the build has a row limit. Previews and whole builds share the reply cache and its books."""
 
     @classmethod
-    def load(cls, path: Path) -> "Admission":
-        admission = cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+    def load(cls, path: Path) -> "Admission | None":
+        if not path.exists():
+            return None
+        admission = cls.model_validate_json(path.read_bytes())
         require_known_version(admission.format_version, path)
         return admission
 

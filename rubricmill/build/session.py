@@ -151,13 +151,7 @@ class Build:
             return
         for name in self.selected:
             self.stage(name).validate()
-        self._admission_file = self.context.workspace.root / "cache" / "admission.json"
-        self._admission = Admission.load(self._admission_file)
-        if self._admission.ended_in_run not in (None, self._run_id):
-            self.context.models.end_build()
-            self._admission = Admission()
-        self._admission.ended_in_run = None
-        self._admission.save(self._admission_file)
+        self._join_or_begin_a_build()
         if set(self.selected) & set(PAID_STAGES[PAID_STAGES.index("responses") :]):
             roles = self.recipe.models
             self.context.models.needed |= {
@@ -166,6 +160,32 @@ class Build:
         if set(self.selected) & set(PAID_STAGES):
             asyncio.run(self.collect_batches())
         self._started = True
+
+    def _join_or_begin_a_build(self) -> None:
+        preview = self.context.workspace.preview
+        last = Admission.load(self._admission_file)
+        if last and last.ended_in_run not in (None, self._run_id):
+            self.context.models.end_build()
+            last = None
+        # To end the whole build would withdraw its batches and forget what it has spent.
+        self._is_guest = bool(last and preview and not last.preview)
+        if self._is_guest and self.context.models.capped:
+            self.context.log("A whole build is unfinished, so this preview spends from its budget.")
+        self._admission = last if last and last.preview == preview else Admission(preview=preview)
+        self._admission.ended_in_run = None
+        self._save_admission()
+
+    @property
+    def _admission_file(self) -> Path:
+        return self.context.workspace.cache / "admission.json"
+
+    def _save_admission(self) -> None:
+        if not self._is_guest:
+            self._admission.save(self._admission_file)
+
+    def _waits_for_a_batch(self) -> bool:
+        """In any stage, also one that this run stopped short of."""
+        return any(index.pending.get("batch") for index in self.context.store.indexes())
 
     async def collect_batches(self) -> int:
         async with self.context.models.session():
@@ -199,7 +219,7 @@ class Build:
                 return
             self.context.log(f"Prompts admitted under the budget: {count:,} more.")
             self._admission.admitted_below = below
-            self._admission.save(self._admission_file)
+            self._save_admission()
 
     def _require_current_inputs(self, name: str) -> None:
         for earlier in (stage for stage in STAGES if stage in ancestors(name)):
@@ -227,9 +247,9 @@ class Build:
 
     def _close(self) -> None:
         try:
-            if self._started and not self._crashed and not self.pending().get("batch"):
+            if self._started and not self._crashed and not self._waits_for_a_batch():
                 self._admission.ended_in_run = self._run_id
-                self._admission.save(self._admission_file)
+                self._save_admission()
             self.write_ledger()
         finally:
             self._run_id = None

@@ -1,6 +1,5 @@
 import json
 import re
-import socket
 
 import polars as pl
 import pytest
@@ -10,6 +9,7 @@ from rubricmill.runner.tables import TableStore
 from tests.support.builds import build_of, served_by, write_recipe, write_rows
 from tests.support.model_server import answer_batch_files
 from tests.support.pools import questions, sums
+from tests.support.ports import free_port
 from tests.support.simulated_model import SimulatedModel
 
 LEAK = "A beekeeper has 14 hives, and each hive gives 9 kilograms of honey. How much honey is that in all?"
@@ -65,11 +65,6 @@ def test_until_and_limit_leave_the_dataset_alone(tmp_path, server, rubricmill):
     assert not (tmp_path / "build" / "dataset").exists()
 
 
-def closed_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @pytest.mark.parametrize(
     ("keys", "arguments", "message"),
     [
@@ -91,7 +86,7 @@ def test_bad_input_gives_one_message_before_any_call(tmp_path, server, rubricmil
 
 
 def test_an_unreachable_judge_is_found_before_the_policy_is_paid(tmp_path, server, rubricmill):
-    judge = {"base_url": f"http://127.0.0.1:{closed_port()}/v1", "model": "judge"}
+    judge = {"base_url": f"http://127.0.0.1:{free_port()}/v1", "model": "judge"}
     ran = rubricmill("build", write_recipe(tmp_path, sums(3), models=served_by(server) | {"judge": judge}))
     assert (ran.status, "models.judge" in ran.err, server.requests) == (2, True, [])
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ from tests.support.browser import browser_page
 from tests.support.builds import served_by, write_recipe, write_rows
 from tests.support.hub_server import TOKEN, HubServer
 from tests.support.pools import questions, sums
+from tests.support.ports import free_port
 
 pytestmark = pytest.mark.integration
 
@@ -51,8 +51,7 @@ def stale_assets(url):
 
 @contextmanager
 def ui(recipe):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}"
     with subprocess.Popen([sys.executable, "-m", "rubricmill", "ui", recipe, "--port", str(port)]) as process:
         try:

@@ -33,7 +33,7 @@ def leap_fault(
     # Only the reasoning is on trial, not whether a reference marks its answer as the policy must.
     references = {each.key for each in sheet.examples.responses if each.origin == "reference"}
     right = {
-        column: each.model_copy(update={"correct": True})
+        column: _as_if_well_marked(each, criteria)
         for column, each in grades.items()
         if each.correct or column in (LEAP, *references)
     }
@@ -42,3 +42,11 @@ def leap_fault(
     if sound - leap >= _LEAST_GAP:
         return None
     return f"the right answer with no derivation scored {leap:.2f}, and a sound one {sound:.2f}"
+
+
+def _as_if_well_marked(grades: Grades, criteria: Sequence[DraftCriterion]) -> Grades:
+    verdicts = [
+        ("not_met" if criterion.kind == "pitfall" else "met") if criterion.check else verdict
+        for criterion, verdict in zip(criteria, grades.verdicts, strict=True)
+    ]
+    return grades.model_copy(update={"correct": True, "verdicts": verdicts})

@@ -38,6 +38,8 @@ class Writer:
         self, prompt: RoutedPrompt, grader: Grader, settings: Rubrics, notes: Sequence[Note] = ()
     ) -> None:
         self.prompt = prompt
+        # Without the answer format that routing added: the scorer reads that itself, so it is no rule.
+        self.conversation = [*prompt.rendered[:-1], prompt.messages[-1]]
         self.grader = grader
         self.settings = settings
         self.notes = notes
@@ -119,7 +121,7 @@ class Writer:
         number = {response.key: index for index, response in enumerate(examples.responses, start=1)}
         return self.grader.templates.render(
             template,
-            conversation=self.prompt.rendered,
+            conversation=self.conversation,
             responses=shortened([response.text for response in examples.responses]),
             preferences=[(number[pair.better], number[pair.worse]) for pair in examples.pairs],
             notes=self.notes,
@@ -142,7 +144,7 @@ class Writer:
             quote=entry.get("quote") if is_rule else None,
             proposed_check=self._usable(entry.get("check")) if is_rule else None,
         )
-        flaw = flaw_of(criterion, self.prompt.rendered, [other.text for other in earlier if not other.flaw])
+        flaw = flaw_of(criterion, self.conversation, [other.text for other in earlier if not other.flaw])
         return criterion.model_copy(update={"flaw": flaw})
 
     def _usable(self, written: dict[str, str] | None) -> Check | None:

@@ -58,6 +58,16 @@ def test_a_leap_to_the_right_answer_scores_below_a_derivation(mill, example):
     assert any("\\boxed{15}" in text and "Let us take" in text for text in mill.asked("Grading"))
 
 
+def test_the_answer_format_is_no_rule_and_a_reference_need_not_obey_code_checks(mill, example):
+    rules = "always: [{text: Boxes it., kind: hard_rule, check: 'keywords:existence', arguments: {keywords: [boxed]}}]"
+    keys = example("process")
+    (mill.folder / "rules.yaml").write_text(rules)
+    keys["rubrics"] = keys.get("rubrics", {}) | {"house_rules": "rules.yaml"}
+    mill.build(None, reasoning_model(leap_earns=False), **keys)
+    assert len(mill.rows("rubrics", origin="process")) == 3
+    assert not any("boxed" in fenced("user", request)[0] for request in mill.asked("Rubric"))
+
+
 def test_steps_that_a_leap_earns_fail_the_rubric(mill, example):
     with pytest.raises(RunError, match="3 as rubric_gameable"):
         mill.build(None, reasoning_model(leap_earns=True), **example("process"))

@@ -124,7 +124,8 @@ class SourceInputs:
             notes.append(note_of(templates, "passages", "\n\n".join(prompt.passages), "facts"))
         if self.settings.process:
             solution = prompt.reference or prompt.answer or ""
-            notes.append(note_of(templates, "process", solution, "steps", worked=bool(prompt.reference)))
+            known = {"worked": bool(prompt.reference), "checked": bool(prompt.answer_kind or prompt.tests)}
+            notes.append(note_of(templates, "process", solution, "steps", **known))
         return notes
 
 

@@ -1,6 +1,7 @@
 """Running a row stage: span by span, with many prompts in hand and no barrier between spans."""
 
 import asyncio
+import gc
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -47,10 +48,15 @@ class RowRun:
         self._prepared: asyncio.Task[Pending | ModelError | None] | None = None
 
     def run(self) -> StageIndex:
+        # At its default pace the garbage collector takes a quarter of the time that a fast server leaves.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(50_000, 20, 100)
         try:
             pieces = asyncio.run(self._all_spans())
         except BaseExceptionGroup as group:
             raise _first_error(group) from None
+        finally:
+            gc.set_threshold(*thresholds)
         self.context.progress(self.stage.name, self.total, self.total)
         return commit(self.stage, pieces, self.memo.records)
 

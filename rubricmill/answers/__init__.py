@@ -1,13 +1,14 @@
 """Final answers: numbers, expressions, sets and intervals, multiple choice, and short text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from rubricmill.answers.choices import chosen_letters, letters_of
-from rubricmill.answers.final import Statement, final_statement
-from rubricmill.answers.kinds import format_instruction, kind_of
+from rubricmill.answers.final import DOUBT, Statement, final_statement
+from rubricmill.answers.kinds import bare, format_instruction, kind_of
 from rubricmill.answers.maths import same_value, states_value
-from rubricmill.answers.text import same_text, states_text
+from rubricmill.answers.text import same_text, states_text, unwrapped
 from rubricmill.answers.thinking import visible_text
 from rubricmill.records import AnswerKind
 
@@ -27,8 +28,8 @@ def matches(
     `kind` is inferred if left out. With `choices`, an option's text counts as its letter. With `thinking`,
     a response that has no closing think tag has no answer. It is safe from any thread, and always returns.
     """
-    answer = _bare(answer)
-    statement = final_statement(visible_text(response, thinking))
+    answer = bare(answer)
+    statement = final_statement(visible_text(response or "", thinking))
     if not answer or statement is None:
         return False
     kind = kind or kind_of(answer, choices)
@@ -36,12 +37,25 @@ def matches(
         return all(
             _states(replace(statement, parts=[part]), answer, kind, choices) for part in statement.parts
         )
-    return _states(statement, answer, kind, choices)
+    if _states(statement, answer, kind, choices):
+        return True
+    # A box or an <answer> tag may hold a whole sentence.
+    sentence = (
+        unwrapped(statement.parts[0]) if statement.form == "boxed" and len(statement.parts) == 1 else ""
+    )
+    if not re.match(r"[A-Za-z]{2,},? [a-z]{2}", sentence) or DOUBT.search(sentence) or "\n" in sentence:
+        return False
+    return _states(replace(statement, parts=[sentence], form="marked"), answer, kind, choices)
 
 
 def _states(statement: Statement, answer: str, kind: AnswerKind, choices: Sequence[str]) -> bool:
     if kind == "choice" and (letters := letters_of(answer, choices)):
         return chosen_letters(statement, choices) == letters
+    # "(B) Paris" is given by its letter or by its text.
+    if labelled := re.fullmatch(r"\(?([A-J])\) ?([^()]+)", answer):
+        if picked := chosen_letters(statement, choices):
+            return picked == {labelled[1]}
+        answer, kind = labelled[2], kind_of(labelled[2])
     if kind in ("choice", "text"):
         return states_text(statement, answer)
     return states_value(statement, answer)
@@ -57,7 +71,7 @@ def final_answer(response: str, *, thinking: bool = False) -> str | None:
 
 def equivalent(first: str, second: str) -> bool:
     """Whether two short answers mean the same, such as `1/2` and `0.5`."""
-    first, second = _bare(first), _bare(second)
+    first, second = bare(first), bare(second)
     if first == second:
         return True
     kinds = {kind_of(first), kind_of(second)}
@@ -66,9 +80,3 @@ def equivalent(first: str, second: str) -> bool:
     if "text" in kinds and same_text(first, second):
         return True
     return kinds != {"text"} and (same_value(first, second) or same_value(second, first))
-
-
-def _bare(answer: object) -> str:
-    """An answer without the box or the `####` that a dataset put around it."""
-    text = str(answer).strip()
-    return final_answer(text) or text if "\\boxed" in text or "####" in text else text

@@ -8,8 +8,9 @@ from rubricmill.answers.final import DOUBT, Statement
 from rubricmill.answers.numbers import read_quantity
 from rubricmill.answers.text import offers_alternative, same_text, unwrapped
 
-_LETTER = r"(?:(?i:option|choice|letter)s? )?[(\[]?([A-Z])(?![\w'’])[)\]]?"
-_JOINT = r"\s*(?:[,/&;]|\band\b|\bor\b|\s)[\s,]*(?:(?:and|or) )?"
+# Chinese, Japanese and Korean run on after a letter without a space.
+_LETTER = r"(?:(?i:option|choice|letter)s? |选项)?[(\[]?([A-Z])(?![^\W\u3040-\ud7af]|['’+#])[)\]]?"
+_JOINT = r"\s*(?:[,/&;，、和与或と]者?|\band\b|\bor\b|\s)[\s,]*(?:(?:and|or) )?"
 _LEADING_LETTERS = re.compile(rf"{_LETTER}(?:{_JOINT}{_LETTER})*")
 # In a sentence, a capital is an option only when it is dressed or introduced as one.
 _NAMED_LETTER = re.compile(
@@ -20,7 +21,8 @@ _NAMED_LETTER = re.compile(
 
 def letters_of(answer: str, choices: Sequence[str] = ()) -> frozenset[str]:
     """The options that a short answer names: by letter, or else by their text."""
-    text = unwrapped(answer).rstrip(".").strip()
+    text = re.sub(r"""\A["'“‘](\w)\.?["'”’]\Z""", r"\1", unwrapped(answer).rstrip(".").strip())
+    text = re.sub(r"\A(?i:option|choice) (?=[a-z]\Z)", "", text)
     letters = frozenset(re.findall(_LETTER, text.upper() if len(text.strip("()[]")) == 1 else text))
     only_letters = _LEADING_LETTERS.fullmatch(text) or re.fullmatch(r"\(?[a-z]\)?", text)
     if only_letters and not DOUBT.search(text) and letters <= set(ascii_uppercase[: len(choices) or None]):
@@ -28,6 +30,10 @@ def letters_of(answer: str, choices: Sequence[str] = ()) -> frozenset[str]:
     named = [
         letter for letter, option in zip(ascii_uppercase, choices, strict=False) if _is_option(option, text)
     ]
+    if not named and (labelled := re.fullmatch(r"\(?([A-Za-z])[).:]\s*(.+)", text)):
+        options = dict(zip(ascii_uppercase, choices, strict=False))
+        letter = labelled[1].upper()
+        named = [letter] if letter in options and _is_option(options[letter], labelled[2]) else []
     return frozenset(named if len(named) == 1 else ())
 
 
@@ -61,6 +67,9 @@ def _picked(part: str, choices: Sequence[str]) -> frozenset[str]:
     """The options with which a text opens: "B", "(B) Paris", "B, because A is too small"."""
     if letters := letters_of(part, choices):
         return letters
+    # Several options may be run together, in order: "AC".
+    if (run := unwrapped(part).rstrip(".")) and re.fullmatch("A?B?C?D?E?", run):
+        return frozenset(run)
     text = re.sub(r"^\(?([a-j])\)", lambda found: found[0].upper(), unwrapped(part))
     text = re.sub(r"^(?:clearly|definitely|therefore|thus|probably|most likely)[ ,]+", "", text)
     leading = _LEADING_LETTERS.match(text)
@@ -79,7 +88,7 @@ def _picked(part: str, choices: Sequence[str]) -> frozenset[str]:
     offered = re.findall(rf"(?:{DOUBT.pattern})[ ,]+(?:it is |it's )?{_LETTER}", rest, re.IGNORECASE)
     offered += re.findall(rf"{_LETTER} (?:is also|could also|too|as well)", rest)
     if not re.search(r"\b(?:not|because|since|wrong|incorrect|while|whereas|unlike)\b|n't", rest):
-        offered += re.findall(r"(?<!ption )(?<![\w(])\(?([A-J])[).:] ", rest + " ")
+        offered += re.findall(r"(?<!ption )(?<![\w(])\(?([A-J])(?:[):]|\. +\S|(?<![a-z] .)\.)", rest)
     return frozenset() if {letter for letter in offered if letter.isupper()} - letters else letters
 
 

@@ -11,18 +11,27 @@ _CONTEXT = 200
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,3}\{| ([^\s$]{1,40}))|<answer>")
 _MARKER = re.compile(
-    r"(?:\b(?:answer|antwort|respuesta|réponse|resposta|ответ)(?: to [^.:\n]{1,60}?)?|答案|答え|答)"
+    r"(?:\b(?:(?:final_)?answer|antwort|respuesta|réponse|resposta|risposta|ответ)"
+    r"(?: to [^.:\n]{1,60}?| (?:correcta|correcte|corret+a|finale?))?|答案|答え|答|正解|정답)"
     r'[*_ "]{0,4}'
-    r"(?:(?:is|are|would be|will be|should be|must be|ist|es|est)\b[*_ ]{0,4}:?|[:：=]|[是为は][:：]?)"
-    r"|\b(?:correct|right|best) (?:option|choice) is\b:?|^#{1,4} \**(?:final )?answer\**$"
+    r"(?:(?:is|are|would be|will be|should be|must be|ist|lautet|es|est|è|é)\b[*_ ]{0,4}:?"
+    r"|[:：=]|[是为は은][:：]?)"
+    r"|\b(?:correct|right|best) (?:option|choice)(?: is\b:?|\**:)|故选[:：]?|^#{1,4} \**(?:final )?answer\**$"
     r"|^[ \t]{0,8}####(?= ?[-$\d][^\n ]*(?: \w+)? *$)|(?<=[^\n#])####|^(?-i:A):(?=[^\n]*\s*\Z)",
     re.IGNORECASE | re.MULTILINE,
 )
-_SENTENCE_BREAK = re.compile(r"\n|(?<=[^A-Z.][.!?])(?<!\b[A-Z][a-z]\.)(?<!Mrs\.) +(?=[A-Z])|(?<=。)")
+_SENTENCE_BREAK = re.compile(
+    r"\n|(?<=[^A-Z.][.!?])(?<!\b[A-Z][a-z]\.)(?<!Mrs\.)(?<!Prof\.)(?<! v\.) +(?=[A-Z])|(?<=。)"
+)
 _DISPLAY = re.compile(r"\\\[.{1,1000}?\\\]|\$\$.{1,1000}?\$\$", re.DOTALL)
+# A model's special tokens, and Markdown's quotation mark.
+_DRESSING = re.compile(r"<[|｜][\w▁]{1,30}[|｜]>|</s>|<end_of_turn>|<eos>|^> ", re.MULTILINE)
+_HTML = re.compile(r"<(b|strong|em|p)>([^<]*)</\1>")
+_BARE_LINE = re.compile(r"\n[-*•] (\w[\w.]*(?<!\.)(?: \w+)?)(?=\n|\Z)")
 
 DOUBT = re.compile(
-    r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may)(?: also| well)? be)\b|或",
+    r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may)(?: also| well)? be)\b"
+    r"|\b(?:oder|ou|oppure|или)\b|(?<= )(?-i:o)(?= )|或者?|または|또는",
     re.IGNORECASE,
 )
 _CORRECTION = re.compile(
@@ -59,7 +68,8 @@ class _Box:
 
 
 def final_statement(response: str) -> Statement | None:
-    text = response.rstrip()[-_READ_CHARACTERS:].strip()
+    text = response.rstrip()[-_READ_CHARACTERS:].replace("（", "(").replace("）", ")")
+    text = _HTML.sub(r"\2", _DRESSING.sub("", text)).strip()
     if not text:
         return None
     boxes = _boxes(text)
@@ -74,7 +84,7 @@ def final_statement(response: str) -> Statement | None:
 
 
 def _marked(text: str, marker: re.Match[str]) -> Statement:
-    rest = re.sub(r"\A(?:[\s:]|\*\*(?=\s))+", "", text[marker.end() :])
+    rest = re.sub(r"\A(?:\n[-*•] |[\s:]|\*\*(?=\s))+", "", text[marker.end() :])
     shown = _DISPLAY.match(rest)
     first = shown[0] if shown else _SENTENCE_BREAK.split(rest, maxsplit=1)[0]
     in_json = re.match(r'"([^"]*)"|[^,}]*', first) if '"' in marker[0] else None
@@ -85,17 +95,31 @@ def _marked(text: str, marker: re.Match[str]) -> Statement:
     earlier = re.sub(r"(?i)(?:the|my)? ?(?:final)? *$", "", earlier).strip(" \n*")
     if repeated and len(earlier.split()) == 1:
         parts.append(earlier)
+    # So does the next item of a list of bare values.
+    following = _BARE_LINE.match(rest, len(first))
+    if following and len(following[1].split()) == len(first.split()):
+        parts.append(following[1])
     return Statement(parts, "marked", before, rest[len(first) :][:_CONTEXT], text)
 
 
 def _last_marker(text: str, start: int) -> re.Match[str] | None:
-    """The last one that announces something. "I hope this answer is helpful" does not."""
+    """The last one that announces something. "This answer is helpful" and "if the answer is 4" do not."""
     for marker in reversed(list(_MARKER.finditer(text, start))):
         rest = text[marker.end() : marker.end() + 40]
         remark = re.match(
-            r"\s*(?:indeed )?(?:correct|right|helpful|clear|reasonable|consistent|verified)\b", rest
+            r"\s*(?:indeed )?(?:correct|right|helpful|clear|reasonable|consistent|verified|based|derived"
+            r"|obtained|supported|wrong|incorrect)\b",
+            rest,
         )
-        if rest.strip(" \n*:.") and not (remark and marker[0].rstrip().endswith("is")):
+        lead = text[max(0, marker.start() - 80) : marker.start()].lower()
+        supposed = re.search(r"\b(?:if the|wrong|incorrect) $", lead) or (
+            "would be" in marker[0] and re.search(r"\b(?:if|without)\b[^.\n]*$", lead)
+        )
+        if (
+            rest.strip(" \n*:.")
+            and not supposed
+            and not (remark and marker[0].rstrip().endswith(("is", "are")))
+        ):
             return marker
     return None
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rubricmill.answers.choices import letters_of
+from rubricmill.answers.final import final_statement
 from rubricmill.answers.numbers import read_quantity
 from rubricmill.answers.text import unwrapped
 from rubricmill.records import AnswerKind
@@ -12,9 +13,13 @@ _FUNCTIONS = re.compile(
     r"\\[a-zA-Z]+|\b(?:sqrt|sin|cos|tan|cot|sec|csc|log|ln|exp|pi|inf|infinity|oo|or|and)\b"
 )
 _MATHS = re.compile(r"[\d\\^=+*/<>√π∞]|^[(\[{].*,.*[)\]}]$|^-?[a-z]$|\b[a-z] ?- ?[a-z]\b")
-# A clock time, a date, a version, a code with leading zeros: as arithmetic they would equal other things.
+# A clock time, a date, a range, a version, a code, a title: as arithmetic they would equal other things.
 _LITERAL = re.compile(
-    r"\d{1,2}:\d\d(?::\d\d)? ?[ap]\.?m\.?|\d{4}-\d\d-\d\d|\d+/\d+/\d{4}|v?\d+(?:\.\d+){2,}|[A-Za-z]\+\+", re.I
+    r"\d{1,2}:\d\d(?::\d\d)? ?[ap]\.?m\.?|\d{4}-\d\d-\d\d|\d+/\d+/\d{4}|v?\d+(?:\.\d+){2,}|[A-Za-z]\+\+"
+    r"|\d+ ?[-–] ?\d+|0\d{3,}|0x[\da-f]+|\d+(?-i:(?: [A-Z][a-z]+){2,})"
+    r"|\d\d?(?:st|nd|rd|th)? (?:january|february|march|april|may|june|july"
+    r"|august|september|october|november|december)",
+    re.I,
 )
 _FORMULA = re.compile(r"(?:[A-Z][a-z]?\d*){2,}")
 
@@ -26,9 +31,24 @@ _INSTRUCTIONS: dict[AnswerKind, str] = {
 }
 
 
+def bare(answer: object) -> str:
+    """An answer without the box, the `####` or the words that a dataset put around it."""
+    text = "" if answer is None else str(answer).strip()
+    if "\\boxed" in text or "####" in text or re.match(r"(?i)(?:the )?(?:final )?answer(?::| is\b)", text):
+        statement = final_statement(text)
+        if statement and statement.form != "prose":
+            text = ", ".join(statement.parts).strip().removesuffix(".") or text
+    return re.sub(r"(?i)^(?:approximately|about|approx\.) (?=-?\$?\d)", "", text)
+
+
 def kind_of(answer: str, choices: Sequence[str] = ()) -> AnswerKind:
+    answer = bare(answer)
     text = unwrapped(answer)
-    if letters_of(text, choices) if choices else re.fullmatch(r"\(?[A-J][).]?(?:, ?[A-J])*", text):
+    if (
+        letters_of(text, choices)
+        if choices
+        else re.fullmatch(r"(?:Option )?\(?[A-J][).]?(?:, ?[A-J])*|\([a-j]\)", text)
+    ):
         return "choice"
     if _LITERAL.fullmatch(text) or _FORMULA.fullmatch(text):
         return "text"

@@ -5,7 +5,16 @@ from fractions import Fraction
 from functools import lru_cache
 
 from rubricmill.answers.final import DOUBT, Statement
-from rubricmill.answers.numbers import NUMBER, Quantity, plain, quantity_of, read_quantity, with_digits
+from rubricmill.answers.numbers import (
+    NUMBER,
+    Quantity,
+    plain,
+    quantity_of,
+    read_quantity,
+    with_decimal_points,
+    with_digits,
+)
+from rubricmill.answers.units import leading_unit
 from rubricmill.sandbox.workers import Overran, Workers
 
 _workers = Workers("rubricmill.answers.symbolic:same", seconds=5)
@@ -18,9 +27,14 @@ _ALGEBRA = re.compile(
     r"\\[a-zA-Z]|[\^√π²³±<>≤≥]|\d!|\d[a-z]\b|\bsqrt|\bpi\b|[\w)] ?[-+*/×] ?[\w(]|^[(\[{].*[)\]}]\.?$"
 )
 _DENIAL = re.compile(
-    r"(?:\bnot|n't|\bnever|\bcannot|≠|\\neq?|(?:more|less|greater|fewer) than|[<>])"
+    r"(?:\bnot|n't|\bnever|\bcannot|≠|\\neq?|(?:more|less|greater|fewer) than|<"
+    r"|(?<![-=])(?<![a-z]{2})>)"
     r"(?: (?:be|equal|equals|to|exactly))*[\s$*\\(\[]*$",
     re.IGNORECASE,
+)
+# The 3 of "she makes $18 in 3 days" repeats the question.
+_CIRCUMSTANCE = re.compile(
+    r"\b(?:in|after|for|over|during|among|across|every|all|the|first) $", re.IGNORECASE
 )
 _LIST_GAP = re.compile(r"[\s,;/&|]*(?:and|to|-)?\s*")
 
@@ -29,10 +43,14 @@ _LIST_GAP = re.compile(r"[\s,;/&|]*(?:and|to|-)?\s*")
 def same_value(answer: str, offered: str) -> bool:
     """A comparison that does not end in time is a mismatch."""
     expected, given = read_quantity(answer), read_quantity(offered)
-    if expected and given:
+    if expected and (given := given or read_quantity(with_decimal_points(plain(offered)))):
         return expected.equals(given)
     if _without_layout(answer) == _without_layout(offered):
         return True
+    # math-verify drops the base of 101_2.
+    bases = [re.fullmatch(r"\w+_\{?(\d+)\}?", text) for text in (answer, offered)]
+    if bases[0] and bases[1] and bases[0][1] != bases[1][1]:
+        return False
     try:
         return bool(_workers.call(answer, offered))
     except Overran:
@@ -94,11 +112,12 @@ def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
             (line for line in reversed(statement.before.split("\n")[-2:]) if re.search(r"\d", line)), sentence
         )
     bold = [plain(part) for part in re.findall(r"\*\*([^*]*\d[^*]*)\*\*", sentence)]
-    text = re.sub(r"(?i)\bstep \d+|, not \S*\d\S*", "", plain(sentence))
+    text = re.sub(r"(?i)\bstep \d+|, not \S*\d\S*", "", with_decimal_points(plain(sentence)))
     if not re.search(r"\d", text) and (statement.form == "marked" or len(statement.text.split()) <= 2):
         text = with_digits(text)
-    if statement.form == "prose" and len(bold) == 1 and not DOUBT.search(text) and "=" not in text:
-        text = bold[0]
+    introduced = statement.form == "prose" or _WORD.search(re.split(r"\d", text)[0])
+    if introduced and len(bold) == 1 and not DOUBT.search(text) and "=" not in text:
+        text = with_decimal_points(bold[0])
     without_asides = re.sub(r"\((?![^()]*\b(?:or|maybe|possibly)\b)[^()]*\)", " ", text)
     text = without_asides if re.search(r"\d", without_asides) else text
     if statement.form == "marked":
@@ -110,15 +129,33 @@ def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
     place = (
         0 if statement.form == "marked" or ("=" in sentence and not DOUBT.search(text)) else len(numbers) - 1
     )
+    results = [at for at, number in enumerate(numbers) if not _CIRCUMSTANCE.search(text[: number.start()])]
+    if results and place not in results and not DOUBT.search(text):
+        place = results[-1 if place else 0]
     chosen = numbers[place]
     if _DENIAL.search(text[: chosen.start()]) or _in_expression(text, chosen):
+        return False
+    if _has_remainder(chosen, numbers[place + 1 : place + 2]):
         return False
     offered = [chosen]
     for neighbour in numbers[max(0, place - 1) : place] + numbers[place + 1 : place + 2]:
         gap = text[min(chosen.end(), neighbour.end()) : max(chosen.start(), neighbour.start())]
-        if DOUBT.search(gap) or _LIST_GAP.fullmatch(gap):
+        # "17 apples, 18 apples" is a list too.
+        repeated = re.fullmatch(r"( [a-z]+)[,;] ", gap)
+        listed = repeated and text[max(chosen.end(), neighbour.end()) :].startswith(repeated[1])
+        if DOUBT.search(gap) or _LIST_GAP.fullmatch(gap) or listed:
             offered.append(neighbour)
     return all((value := quantity_of(number)) and expected.equals(value) for number in offered)
+
+
+def _has_remainder(number: re.Match[str], following: list[re.Match[str]]) -> bool:
+    """Whether a smaller unit follows, as in "2 hours 30 minutes"."""
+    if not following or not re.fullmatch(
+        r" [a-z]+,?(?: and)? ", number.string[number.end() : following[0].start()]
+    ):
+        return False
+    large, small = (leading_unit(number.string[found.end() :]) for found in (number, following[0]))
+    return bool(large and small and large.measure == small.measure and small.size < large.size)
 
 
 def _in_expression(text: str, number: re.Match[str]) -> bool:

@@ -8,6 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from math_verify import LatexExtractionConfig, parse, verify
+from sympy import Eq, Expr
+from sympy.core.evalf import PrecisionExhausted
 
 from rubricmill.answers.numbers import NOT_UNITS
 
@@ -35,6 +37,7 @@ def _as_latex(text: str) -> str:
     text = text.strip().strip("$*").rstrip(".")
     for sign, latex in _SIGNS.items():
         text = text.replace(sign, latex)
+    text = re.sub(r"^(-?[\d.]+)[eE]\+?(-?)0*(\d+)$", r"\1 \\times 10^{\2\3}", text)
     text = re.sub(r"(?:(?<![\\a-z])sqrt|√) ?(?:\(([^()]*)\)|(\d+|[a-z]))", r"\\sqrt{\1\2}", text)
     text = re.sub(r"(?<![\\a-zA-Z{])(pi|sin|cos|tan|log|ln|exp)(?![a-zA-Z])", r"\\\1 ", text)
     text = re.sub(r"(?<![\\a-zA-Z])(?:infinity|inf|oo)\b", r"\\infty ", text)
@@ -54,11 +57,23 @@ def _parsed(text: str) -> list[Any]:
     return list(parse(boxed, [_READING], extraction_mode="first_match", parsing_timeout=None))
 
 
+def _small_and_apart(*parsed: Any) -> bool:
+    """math-verify rounds to fixed places, at which all small numbers are equal."""
+    first, second = (value.rhs if isinstance(value, Eq) else value for value in parsed)
+    if not all(isinstance(value, Expr) and value.is_number for value in (first, second)):
+        return False
+    try:
+        size = max(abs(complex(value.evalf())) for value in (first, second))
+        return size < 0.01 and abs(complex((first - second).evalf(strict=True))) > size / 10_000
+    except (PrecisionExhausted, TypeError, OverflowError):
+        return False
+
+
 def same(answer: str, offered: str) -> bool:
     try:
-        return bool(
-            verify(_parsed(answer), _parsed(offered), timeout_seconds=None, allow_set_relation_comp=True)
-        )
+        expected, given = _parsed(answer), _parsed(offered)
+        equal = verify(expected, given, timeout_seconds=None, allow_set_relation_comp=True)
+        return bool(equal) and not _small_and_apart(expected[0], given[0])
     except (Exception, MemoryError):
         return False
 

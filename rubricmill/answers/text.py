@@ -2,15 +2,21 @@
 
 import re
 import unicodedata
+from contextlib import suppress
+from datetime import date, datetime
 
 from rubricmill.answers.final import DOUBT, Statement
 from rubricmill.answers.numbers import with_digits
 
 _ARTICLES = frozenset({"a", "an", "the"})
-_SYNONYMS = {"true": "yes", "false": "no"}
+_EMOJI = re.compile("[\u2700-\u27bf\ufe0f\U0001f000-\U0001faff]")
+_DATE_FORMATS = ("%Y %m %d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
+_SYNONYMS = {"true": "yes", "false": "no", "infty": "infinity", "∞": "infinity"}
 _LEAD_IN = re.compile(r"\b(?:is|was|are|were|it's|be|called|at|in|on|by)\s+|:\s+|[：是]", re.IGNORECASE)
 _EXPLANATION = re.compile(
-    r",? (?:because|since|as|which|who)\b| [-–—] | \(|[;:]|\.(?= \w+ \w+ \w)", re.IGNORECASE
+    r",? (?:because|since|as|which|who)\b|(?: [-–—] |[;:])(?=.*\b(?-i:[a-z]))"
+    r"| \(|\.(?= \w+ \w+ \w)|です|입니다",
+    re.IGNORECASE,
 )
 _ALTERNATIVE = re.compile(
     r"[\s$.,;(*]*(?:\\[)\]][\s.,]*)?(?:(?:but|though|it|this|that)\b[ ,]*)*(?:" + DOUBT.pattern + ")",
@@ -29,11 +35,22 @@ def _words(text: str) -> list[str]:
     # Accents go from Latin letters only; in other scripts a mark makes another letter.
     text = unicodedata.normalize("NFKD", unwrapped(text).casefold())
     text = re.sub(r"(?<=[a-z])[\u0300-\u036f]+|['’]|\.(?!\d)", "", text)
-    text = re.sub(r"(?<!\w)-(?=\d)", "−", text).replace("&", " and ")
+    text = re.sub(r"(?<!\w)-(?=\d)|(?<=\w)-$", "−", text).replace("&", " and ")
     marks = {mark for mark in set(text) if unicodedata.category(mark)[0] == "P"} - set("#%.")
+    marks |= set(_EMOJI.findall(text))
     words = text.translate(dict.fromkeys(map(ord, marks), " ")).split()
     words = words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
-    return [with_digits(_SYNONYMS.get(words[0], words[0]))] if len(words) == 1 else words
+    if (number := with_digits(" ".join(words))).isdigit():
+        return [number]
+    return [_SYNONYMS.get(words[0], words[0])] if len(words) == 1 else words
+
+
+def _date(words: list[str]) -> date | None:
+    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b(?: of)?", "", " ".join(words))
+    for layout in _DATE_FORMATS if re.search(r"\d{4}", text) else ():
+        with suppress(ValueError):
+            return datetime.strptime(text, layout).date()
+    return None
 
 
 def same_text(answer: str, offered: str) -> bool:
@@ -43,7 +60,11 @@ def same_text(answer: str, offered: str) -> bool:
         return answer.strip() == unwrapped(offered)
     given = _words(offered)
     if any(character.isdigit() for character in answer):
+        if day := _date(expected):
+            return day == _date(given)
         return re.findall(r"\d+|[^\d ]", " ".join(expected)) == re.findall(r"\d+|[^\d ]", " ".join(given))
+    if "," in answer or "and" in expected:
+        expected, given = ([word for word in words if word != "and"] for words in (expected, given))
     return "".join(expected) == "".join(given)
 
 
@@ -73,7 +94,9 @@ def states_text(statement: Statement, answer: str) -> bool:
     if _words(answer) in (["yes"], ["no"]):
         opening = unwrapped(sentence if statement.form == "marked" else statement.text)
         verdicts = re.findall(
-            r"\b(yes|no|true|false)\b(?=\s*(?:[,.!;:/(—–-]|or\b|and\b|$))", opening.lower(), re.M
+            r"(?<!not )\b(yes|no|true|false)\b(?=\s*(?:[,.!;:/(—–-]|(?:or|and|it)\b|$))",
+            opening.lower(),
+            re.M,
         )
         opens = bool(verdicts) and opening.lower().startswith(verdicts[0])
         if opens or statement.form == "marked":
@@ -83,7 +106,10 @@ def states_text(statement: Statement, answer: str) -> bool:
     if statement.form == "marked":
         # A full stop after a capital, as in "Vitamin C. It", was not taken for the sentence's end.
         ends = [found.start() for found in _EXPLANATION.finditer(sentence)]
-        return any(same_text(answer, sentence[:end]) for end in ends)
+        if any(same_text(answer, sentence[:end]) for end in ends):
+            return True
+        if "," in sentence or not re.match(r"(?i)(?:the|it|he|she|they|in|at|on|by)\b", sentence):
+            return False
     # "The capital is Paris", or "Paris is the capital".
     leads = list(_LEAD_IN.finditer(sentence))
     if not leads or re.search(r"\b(?:not|never|wrong|incorrect)\b|n't", sentence, re.IGNORECASE):

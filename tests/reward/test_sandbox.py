@@ -28,6 +28,12 @@ def passes(code):
         SOLUTION,
         fenced(SOLUTION),
         f"```\n{SOLUTION}",
+        f"~~~python\n{SOLUTION}~~~",
+        f"````python\n{SOLUTION}````",
+        f"```python:main.py\n{SOLUTION}```",
+        f"<answer>\n{SOLUTION}</answer>",
+        fenced("ZERO = 0") + fenced("def add(a, b): return a + b + ZERO"),
+        fenced('def add(a, b):\n    """Use:\n    ```\n    add(1, 2)\n    ```\n    """\n    return a + b'),
         fenced("def add(a, b): return 0") + "That was wrong.\n" + fenced(SOLUTION),
         fenced(SOLUTION)
         + "Use it so:\n"
@@ -65,6 +71,9 @@ def test_a_response_may_continue_the_preamble(response):
     "test",
     [
         "def check(candidate):\n    assert candidate(1, 2) == 3",
+        "add(1, 2) == 3",
+        "async def test_add():\n    assert add(1, 2) == 3",
+        "def main():\n    assert add(1, 2) == 3",
         "def test_add():\n    assert add(1, 2) == 3",
         "class TestAdd:\n    def test_it(self): assert add(1, 2) == 3",
         "if __name__ == '__main__':\n    assert add(1, 2) == 3",
@@ -97,6 +106,11 @@ def test_tests_that_are_only_defined_still_run(test):
 )
 def test_a_program_that_solves_nothing_passes_nothing(code):
     assert sandbox.share_passed(fenced(code), ADD) == 0
+
+
+def test_a_block_of_tests_is_not_taken_for_the_solution():
+    response = fenced(SOLUTION) + fenced("from mine import add\ndef test_add():\n    assert add(1, 1) == 2")
+    assert sandbox.share_passed(response, CodeTests(asserts=ADD.asserts)) == 1
 
 
 def test_input_and_output():

@@ -62,6 +62,9 @@ class _Guarding(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        # A test written as `f(2) == 4` could never fail.
+        if isinstance(node.value, ast.Compare) and node.col_offset == 0:
+            return ast.Assert(self.visit(node.value))
         # A test runner would exit, or look for files. The harness runs what it would have found.
         starts_runner = ast.unparse(node).startswith(("unittest.main(", "pytest.main("))
         return ast.Pass() if starts_runner else self.generic_visit(node)

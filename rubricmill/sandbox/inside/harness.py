@@ -5,6 +5,7 @@ import ast
 import builtins
 import json
 import os
+import re
 import resource
 import site
 import sys
@@ -53,7 +54,7 @@ def _run_uncalled(tree: ast.Module, names: dict[str, Any], entry_point: str | No
     """Tests that are only defined would pass anything: HumanEval's `check`, pytest's and unittest's."""
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     for node in tree.body:
-        if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             continue
         defined = names[node.name]
         if hasattr(defined, "assertEqual"):
@@ -62,13 +63,26 @@ def _run_uncalled(tree: ast.Module, names: dict[str, Any], entry_point: str | No
             unittest.defaultTestLoader.loadTestsFromTestCase(defined).debug()
         elif node.name in used:
             continue
+        elif isinstance(node, ast.AsyncFunctionDef) and node.name.startswith("test"):
+            import asyncio
+
+            asyncio.run(defined())
         elif node.name == "check":
             defined(*([eval(entry_point, names)] if entry_point and defined.__code__.co_argcount else []))
-        elif node.name.startswith("test"):
+        elif node.name.startswith("test") or (node.name == "main" and len(tree.body) == 1):
             defined()
         elif node.name.startswith("Test"):
             for method in (name for name in dir(defined) if name.startswith("test")):
                 getattr(defined(), method)()
+
+
+def _called(trees: list[ast.Module | None], entry_point: str | None) -> set[str]:
+    """The names that the tests expect the program to define."""
+    if entry_point:
+        return {re.split(r"\W", entry_point)[0]}
+    nodes = [node for tree in trees if tree for node in ast.walk(tree)]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    return {node.id for node in nodes if isinstance(node, ast.Name)} - own
 
 
 def _run_asserts(job: dict[str, Any], write: Callable[[str], object]) -> None:
@@ -76,7 +90,7 @@ def _run_asserts(job: dict[str, Any], write: Callable[[str], object]) -> None:
     trees = [cheats.guarded(source) for source in job["asserts"]]
     compiled = [compile(tree, "<tests>", "exec") if tree else None for tree in trees]
     original, run, honest = dict(vars(builtins)), exec, cheats.honest
-    steps = program.steps(job["blocks"], job["preamble"], job["entry_point"])
+    steps = program.steps(job["blocks"], job["preamble"], _called(trees, job["entry_point"]))
     helpers = program.helpers(job["preamble"], job["entry_point"])
     solution = _module("solution")
     for step in steps:
@@ -112,7 +126,7 @@ def main(request: int, report: int) -> None:
     for name in ("cheats", "program"):
         del sys.modules[name]
     if "asserts" not in job:
-        for step in program.steps(job["blocks"], job["preamble"], None, script=True):
+        for step in program.steps(job["blocks"], job["preamble"], set(), script=True):
             exec(step, main_module)
         return
 

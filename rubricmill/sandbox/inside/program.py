@@ -36,13 +36,18 @@ def _readings(block: str, preamble: str) -> list[str]:
     return [*continued, alone] if indented else [block, *continued, body, f"{preamble}\n    {block}"]
 
 
-def _defines(tree: ast.Module, name: str | None) -> bool:
-    return any(isinstance(node, _DEFINITIONS) and name in (None, node.name) for node in tree.body)
+def _defined(tree: ast.Module) -> set[str]:
+    return {node.name for node in tree.body if isinstance(node, _DEFINITIONS)}
 
 
-def steps(blocks: list[str], preamble: str, entry_point: str | None, script: bool = False) -> list[CodeType]:
+def _is_constant(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Assign) and not any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+
+
+def steps(blocks: list[str], preamble: str, called: set[str], script: bool = False) -> list[CodeType]:
     """The preamble, the definitions of other blocks, and the last block that solves the task.
 
+    That block defines a name that the tests have `called`.
     Other blocks are drafts, helpers or examples of use, so nothing else of theirs runs.
     """
     trees = [
@@ -58,11 +63,13 @@ def steps(blocks: list[str], preamble: str, entry_point: str | None, script: boo
             tree for tree in solving if re.search(r"input|stdin|open\(0", ast.unparse(tree))
         ] or solving
     else:
-        name = re.split(r"\W", entry_point)[0] if entry_point else None
-        solving = [tree for tree in trees if _defines(tree, name)]
+        solving = [tree for tree in trees if _defined(tree) & called] or list(filter(_defined, trees))
     chosen = (solving or trees)[-1]
     kept = _DEFINITIONS if script else _DEFINITIONS + _IMPORTS
-    others = [node for tree in trees if tree is not chosen for node in tree.body if isinstance(node, kept)]
+    others: list[ast.stmt] = [
+        node for tree in trees if tree is not chosen for node in tree.body if isinstance(node, kept)
+    ]
+    others += [node for tree in trees[: trees.index(chosen)] for node in tree.body if _is_constant(node)]
     modules = [_preamble(preamble), *map(_attempt, others), chosen]
     return [compile(module, FILE, "exec") for module in modules]
 

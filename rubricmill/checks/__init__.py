@@ -12,12 +12,12 @@ from rubricmill.records import Check
 __all__ = ["catalogue", "describe", "follows", "holds", "names", "validate"]
 
 
-def follows(instruction_id: str, response: str, /, **kwargs: Any) -> bool:
+def follows(instruction_id: str, response: str, **kwargs: Any) -> bool:
     """Whether the response obeys the rule. A blank response obeys none.
 
-    Raises ValueError for an unknown id or bad arguments. Arguments that are None are ignored.
+    Raises ValueError for an unknown id or bad arguments. Arguments that are None or NaN are ignored.
     """
-    return _obeys(build_rule(instruction_id, kwargs), response)
+    return _obeys(build_rule(instruction_id, kwargs), response or "")
 
 
 def holds(check: Check, response: str) -> bool:

@@ -1,6 +1,7 @@
 """The base of every kind of check, and the table of their names."""
 
 import difflib
+import math
 import operator
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -59,6 +60,11 @@ def _type_name(annotation: Any) -> str:
     return "list of str" if get_origin(annotation) is list else str(annotation.__name__)
 
 
+def _unused(argument: object) -> bool:
+    """IFEval as a table gives every row every argument, with null for the unused. pandas makes that NaN."""
+    return argument is None or (isinstance(argument, float) and math.isnan(argument))
+
+
 def build_rule(name: str, arguments: Mapping[str, Any]) -> Rule:
     name = name.removeprefix("en:")
     if name not in RULES:
@@ -66,8 +72,7 @@ def build_rule(name: str, arguments: Mapping[str, Any]) -> Rule:
         raise ValueError(f"There is no check `{name}`. Did you mean `{nearest}`?")
     rule = RULES[name]
     try:
-        # IFEval as a table gives every row every argument, with null for those it does not use.
-        return rule.model_validate({key: value for key, value in arguments.items() if value is not None})
+        return rule.model_validate({key: value for key, value in arguments.items() if not _unused(value)})
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

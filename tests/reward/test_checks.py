@@ -122,3 +122,10 @@ def test_a_pattern_that_runs_out_of_time_fails_the_response():
 def test_a_huge_response_gets_a_verdict(unit):
     for name, arguments, _, _ in CASES:
         assert checks.follows(name, unit * 50_000 + "x", **arguments) in (True, False)
+
+
+def test_a_row_from_pandas_can_be_passed_by_keyword():
+    row = {"relation": "at least", "num_words": 3.0, "num_bullets": float("nan"), "keyword": None}
+    name = "length_constraints:number_words"
+    assert checks.follows(instruction_id=name, response="one two three", **row)
+    assert not checks.follows(instruction_id=name, response="one two", **row)

@@ -37,6 +37,21 @@ class _Added(Record):
     flags: list[str]
 
 
+def _with_listed_choices(prompts: pl.DataFrame) -> pl.DataFrame:
+    """A question may hold its own options. Unless the scorer knows them, "B" is not the answer "Paris"."""
+    may_list = (
+        pl.col("answer").is_not_null()
+        & (pl.col("choices").list.len() == 0)
+        & _QUESTION.str.contains(r"\n[ \t]*\(?[Bb][).:][ \t]")
+    )
+    candidates = prompts.filter(may_list).select("id", _QUESTION, "answer")
+    if candidates.is_empty():
+        return prompts
+    listed = [rules.listed_choices(question, answer) for _, question, answer in candidates.iter_rows()]
+    found = candidates.select("id", choices=pl.Series(listed, dtype=prompts.schema["choices"]))
+    return prompts.update(found, on="id")
+
+
 class RoutedPrompts(RowStage):
     name = "routed_prompts"
     tables = {"routed_prompts": RoutedPrompt}
@@ -50,6 +65,7 @@ class RoutedPrompts(RowStage):
     def fingerprint(self) -> object:
         models, settings = self.context.models, self.recipe.routing
         return {
+            "rules": rules.REVISION,
             "settings": settings.model_dump(mode="json") | {"review": self.review},
             "systems": self._systems(),
             "formats": [rules.instruction_for(kind) for kind in rules.FORMATS],
@@ -80,7 +96,7 @@ class RoutedPrompts(RowStage):
             review = await self._ask_writer(given, given.answer if unsure else None)
             comparison = "text" if unsure and review.exact else comparison
             domain = domain or review.domain
-        ruled = frame_of(UniquePrompt, [given]).with_columns(
+        ruled = _with_listed_choices(frame_of(UniquePrompt, [given])).with_columns(
             comparison=pl.lit(comparison, pl.String), domain=pl.lit(domain, pl.String)
         )
         prompt = RoutedPrompt.model_validate(
@@ -142,8 +158,11 @@ class RoutedPrompts(RowStage):
 
     def _ruled(self, prompts: pl.DataFrame) -> pl.DataFrame:
         """With each prompt's `comparison`, and its domain where a rule tells it."""
+        prompts = _with_listed_choices(prompts)
         answered = prompts.select("answer", "choices").iter_rows()
         comparison = pl.Series("comparison", [rules.comparison_for(*row) for row in answered], pl.String)
+        # Beside tests, an answer is one solution of many, and no program would match its text.
+        comparison = comparison.set(prompts.select(_HAS_TESTS.fill_null(False)).to_series(), None)
         domain = pl.coalesce(
             "domain",
             pl.when(_HAS_TESTS).then(pl.lit("code")),

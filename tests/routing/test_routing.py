@@ -140,3 +140,20 @@ def test_a_flag_drops_without_a_model(tmp_path):
     rows, build, _ = routed(tmp_path, TASKS, routing={"drop": ["guessable"]})
     assert set(TASKS) - set(rows) == {"choice", "yes"}
     assert build.ledger().filter(status="dropped")["reason"].to_list() == ["guessable"] * 2
+
+
+def test_an_answer_is_compared_only_in_a_way_that_a_right_response_can_pass(tmp_path):
+    tasks = {
+        "by text": {"prompt": "Capital of France?\nA) Rome\nB) Paris\nC) Oslo", "answer": "Paris"},
+        "by both": {"prompt": "Longest river?\nA. Po\nB. Nile\nC. Elbe", "answer": "B. Nile"},
+        "parts": {"prompt": "Ann has 3 plums.\n(a) Double them.\n(b) Add one.", "answer": "7"},
+        "sentence": {"prompt": "Why does it rise?", "answer": r"It grows because $\frac{1}{x}$ falls"},
+        "solution": {**TASKS["tests"], "answer": "f = lambda x: x*2"},
+        "missing": {"prompt": "Name the colour of the door.", "answer": "N/A"},
+    }
+    rows, _, _ = routed(tmp_path, tasks)
+    kinds = {name: row["answer_kind"] for name, row in rows.items()}
+    assert kinds == dict.fromkeys(tasks) | {"by text": "choice", "by both": "choice", "parts": "number"}
+    for row in (rows["by text"], rows["by both"]):
+        compared = {"answer": row["answer"], "kind": "choice", "choices": row["choices"]}
+        assert [answers.matches(rf"\boxed{{{letter}}}", **compared) for letter in "AB"] == [False, True]

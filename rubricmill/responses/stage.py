@@ -11,6 +11,7 @@ from rubricmill.judging.need import (
     likely_wants_rubric,
     sources_that_ask,
     sources_that_import,
+    wanting_rubrics,
     wants_rubric,
 )
 from rubricmill.judging.sizes import prompt_tokens
@@ -19,6 +20,7 @@ from rubricmill.models import CallEstimate, gather
 from rubricmill.records import Record, Response, RoutedPrompt, response_key
 from rubricmill.rollouts import rollout
 from rubricmill.runner.stage import Row, RowStage, Summary
+from rubricmill.runner.tables import left_table
 
 # The difficulty stage needs at least these of every prompt, and asks for more only while they tell something.
 FIRST_ROLLOUTS = 2
@@ -123,4 +125,25 @@ class Responses(RowStage):
             "cut_off": by_origin["cut_off"].sum(),
             "trial": trial.kept_figures(),
         }
-        return Summary(facts, trial.warnings())
+        return Summary(facts, trial.warnings() + self._missing_teacher())
+
+    def _missing_teacher(self) -> list[str]:
+        """Such a prompt goes on, so neither the ledger nor a gate shows the failure."""
+        if not self.context.models.configured("teacher"):
+            return []
+        taught = (
+            self.context.table("responses").scan().group_by("id").agg((pl.col("origin") == "teacher").any())
+        )
+        without = (
+            self.context.table("routed_prompts")
+            .scan()
+            .filter(wanting_rubrics(self.recipe))
+            .join(taught.filter(~pl.col("origin")), on="id", how="semi")
+            .join(self.context.table(left_table(self.name)).scan(), on="id", how="anti")
+        )
+        count = without.select(pl.len()).collect().item()
+        warning = (
+            f"The teacher's call failed for {count:,} prompts, whose rubrics do without its response. "
+            "To ask again, delete tables/responses.json and build; no reply is paid for twice."
+        )
+        return [warning] if count else []

@@ -143,13 +143,13 @@ def test_a_smaller_run_leaves_a_waiting_build_its_batch_and_its_spending(nights,
     answer_batch_files(nights.output, SimulatedModel())
     nights.build()
     nights.build(sums(9))
-    waiting, build_id = requests_waiting(nights), nights.last.context.models.build_id
+    waiting = requests_waiting(nights)
     for _ in range(2):
         nights.build(**between)
     assert requests_waiting(nights) == waiting
     assert len(answer_batch_files(nights.output, SimulatedModel())) == 6
     nights.build()
-    assert nights.last.context.models.build_id == build_id
+    assert sum(usage.calls for usage in nights.last.context.models.usage()) == 6
     assert not requests_waiting(nights)
 
 
@@ -161,3 +161,15 @@ def test_a_preview_and_a_whole_build_each_have_their_own_allowance(nights):
     shutil.rmtree(nights.output / "preview")
     nights.build(sums(2, start=20), limit=2)
     assert nights.sent == 4
+
+
+def test_a_teacher_that_failed_is_reported_and_can_be_asked_again(nights, server):
+    answer = server.answer
+    server.answer = lambda body: error(400, "No.") if body["model"] == "teacher" else answer(body)
+    models = served_by(server) | {"teacher": {"base_url": server.url, "model": "teacher"}}
+    nights.build([*ADVICE[:2], *sums(1)], until="responses", models=models)
+    assert "failed for 2 prompts" in nights.last.context.store.built("responses").warnings[-1]
+    server.answer = answer
+    (nights.output / "tables" / "responses.json").unlink()
+    nights.build(until="responses")
+    assert (nights.sent, nights.last.context.store.built("responses").warnings) == (2, [])

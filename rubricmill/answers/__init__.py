@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from rubricmill.answers.choices import chosen_letters, letters_of
 from rubricmill.answers.final import DOUBT, Statement, final_statement
-from rubricmill.answers.kinds import bare, format_instruction, kind_of
+from rubricmill.answers.kinds import bare
+from rubricmill.answers.kinds import format_instruction as format_instruction
+from rubricmill.answers.kinds import kind_of as kind_of
 from rubricmill.answers.maths import same_value, states_value
 from rubricmill.answers.text import same_text, states_text, unwrapped
 from rubricmill.answers.thinking import visible_text
 from rubricmill.records import AnswerKind
 
-__all__ = ["equivalent", "final_answer", "format_instruction", "kind_of", "matches"]
+__all__ = ["equivalent", "matches"]
 
 
 def matches(

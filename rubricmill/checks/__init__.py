@@ -9,7 +9,7 @@ from rubricmill.checks.plugged import PluggedRule, is_plugged, plugged_rule
 from rubricmill.checks.rule import RULES, Rule, build_rule
 from rubricmill.records import Check
 
-__all__ = ["catalogue", "describe", "follows", "holds", "names", "validate"]
+__all__ = ["catalogue", "follows"]
 
 
 def follows(instruction_id: str, response: str, **kwargs: Any) -> bool:

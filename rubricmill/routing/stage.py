@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from rubricmill.errors import Drop
+from rubricmill.judging.sizes import CHARACTERS_A_TOKEN
 from rubricmill.models import CallEstimate
 from rubricmill.records import Message, Record, RoutedPrompt, UniquePrompt
 from rubricmill.routing import rules
@@ -114,7 +115,7 @@ class RoutedPrompts(RowStage):
 
     def estimate(self, row: Row) -> list[CallEstimate]:
         prompt = row.tables["unique_prompts"][0]
-        tokens = sum(len(message["content"]) for message in prompt["messages"]) // 4
+        tokens = sum(len(message["content"]) for message in prompt["messages"]) // CHARACTERS_A_TOKEN
         comparison = rules.comparison_for(prompt["answer"], prompt["choices"])
         estimates = []
         if comparison == "unsure" and self.review != "never":

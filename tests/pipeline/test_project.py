@@ -1,4 +1,5 @@
 import ast
+import importlib
 import re
 from pathlib import Path
 
@@ -30,6 +31,13 @@ def test_a_pages_recipes_load_and_its_links_lead_somewhere(page):
 def test_example_recipes_load():
     recipes = sorted((ROOT / "pipelines" / "examples").glob("*/recipe.yaml"))
     assert "demo" in [load_recipe(recipe).name for recipe in recipes]
+
+
+@pytest.mark.parametrize("name", ["reward", "answers", "checks", "scaffolds"])
+def test_the_listed_public_names_are_those_exported(name):
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    [listed] = re.findall(rf"^\| `rubricmill\.{name}`: ([^;|]*)", page, re.M)
+    assert set(re.findall(r"`(\w+)`", listed)) == set(importlib.import_module(f"rubricmill.{name}").__all__)
 
 
 def imports_of(path):

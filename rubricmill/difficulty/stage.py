@@ -13,6 +13,7 @@ from rubricmill.difficulty.sampling import Sampler
 from rubricmill.difficulty.summary import summarize
 from rubricmill.errors import Drop, InputError
 from rubricmill.hashing import conversation_id
+from rubricmill.leaks import LeakFinder
 from rubricmill.models import CallEstimate, gather
 from rubricmill.records import Record, RoutedPrompt, RubricCriterion, RubricResult
 from rubricmill.runner.stage import Row, RowStage, Summary
@@ -24,9 +25,11 @@ TEACHER_TRIES = 2
 class MeasuredDifficulty(RowStage):
     name = "difficulty"
     tables = {"difficulty": PromptDifficulty, "hints": Hint, "rollouts": Rollout}
-    inputs = ("routed_prompts", "rubrics")
+    inputs = ("routed_prompts", "rubrics", "benchmark_index")
     prompts = "routed_prompts"
     reads = ("rubrics", "rubric_results")
+    shared = ("benchmark_index",)
+    _finder: LeakFinder | None = None
 
     def fingerprint(self) -> object:
         settings, models, templates = self.recipe.difficulty, self.context.models, self.context.templates
@@ -37,7 +40,11 @@ class MeasuredDifficulty(RowStage):
             "policy": [models.identity("policy"), models.configured("policy")],
             "batched": [models.batched("policy"), models.batched("judge")],
             "scorer": scorer_fingerprint(self.recipe.reward, models, templates),
-            "hints": [models.identity("teacher"), templates.hashes("hint", "scaffold")]
+            "hints": [
+                models.identity("teacher"),
+                templates.hashes("hint", "scaffold"),
+                self.recipe.decontaminate.copy_threshold,
+            ]
             if settings.hints
             else None,
         }
@@ -55,6 +62,10 @@ class MeasuredDifficulty(RowStage):
             raise InputError(
                 f"curriculum.sources: there is no source `{unknown[0]}`. There are: {', '.join(names)}."
             )
+
+    async def prepare(self) -> None:
+        if self.recipe.difficulty.hints and self.recipe.benchmarks:
+            self._finder = await asyncio.to_thread(LeakFinder.of, self.context)
 
     async def work(self, row: Row, out: list[Record]) -> None:
         prompt, settings = row.one(self.prompts, RoutedPrompt), self.recipe.difficulty
@@ -95,7 +106,7 @@ class MeasuredDifficulty(RowStage):
 
     async def _rescue(self, plain: Sampler, criteria: Sequence[RubricCriterion], out: list[Record]) -> bool:
         """Try ever longer hints, until one leaves the prompt no longer too hard."""
-        candidates = await self._candidates(plain, criteria)
+        candidates = await self._without_leaks(await self._candidates(plain, criteria))
         if self.context.models.batched("policy"):
             await gather(*(self._try(plain, candidate) for candidate in candidates))
         for candidate in candidates:
@@ -105,16 +116,22 @@ class MeasuredDifficulty(RowStage):
                 return hint.chosen
         return False
 
+    async def _without_leaks(self, candidates: list[hints.Candidate]) -> list[hints.Candidate]:
+        """A solution may quote a benchmark, and only the prompt was decontaminated."""
+        if self._finder is None or not candidates:
+            return candidates
+        texts = [candidate.rendered[-1].content for candidate in candidates]
+        leaking = set((await asyncio.to_thread(self._finder.copies, texts))["position"])
+        return [candidate for position, candidate in enumerate(candidates) if position not in leaking]
+
     async def _candidates(self, plain: Sampler, criteria: Sequence[RubricCriterion]) -> list[hints.Candidate]:
         prompt, grades, templates = plain.prompt, self.recipe.difficulty.hints, self.context.templates
         if prompt.kind == "open_ended":
             return hints.from_rubric(prompt, criteria, grades, templates)
-        beginnings = partial(
-            asyncio.to_thread, hints.from_solution, prompt, grades=grades, templates=templates
-        )
-        candidates: list[hints.Candidate] = await beginnings(prompt.reference or "", "reference")
+        beginnings = partial(hints.from_solution, prompt, grades=grades, templates=templates)
+        candidates = await asyncio.to_thread(beginnings, prompt.reference or "", "reference")
         if not candidates and (solution := await self._teachers_solution(plain)):
-            candidates = await beginnings(solution, "teacher")
+            candidates = await asyncio.to_thread(beginnings, solution, "teacher")
         # The beginning of a program, or of a text under checks, may be a whole right response.
         return [candidate for candidate in candidates if not await plain.solves(candidate.hint)]
 

@@ -10,6 +10,7 @@ from rubricmill.records import Message, RoutedPrompt
 from rubricmill.templates import Templates
 from tests.curriculum.pools import FEEDBACK, line, write_log
 from tests.difficulty.policies import Policy, build_with, number_in, numbered, riddle
+from tests.support.builds import write_rows
 from tests.support.model_server import ModelServer
 
 TEMPLATES = Templates()
@@ -64,6 +65,17 @@ def test_no_gsm8k_hint_earns_the_reward_and_most_problems_get_one(public_data):
     found = [(hints_for(text, answer := text.split("#### ")[-1]), answer) for text in solutions]
     assert not any(answers.matches(hint, answer) for hints, answer in found for hint in hints)
     assert sum(bool(hints) for hints, _ in found) > 0.8 * len(found)
+
+
+def test_a_hint_that_quotes_a_benchmark_is_never_tried(tmp_path):
+    item = "A beekeeper with fourteen hives sells her honey at the market and wonders how much is left."
+    write_rows(tmp_path / "held.jsonl", [{"question": item}])
+    rows = [riddle(0, solution=solution_of(0).replace("Second count it.", item)), riddle(1), riddle(2)]
+    keys = {"difficulty": {"hints": 3}, "benchmarks": [{"name": "held", "path": "held.jsonl"}]}
+    with ModelServer(Policy(lambda number, question: "+-" if number or item in question else "-")) as server:
+        build = build_with(tmp_path, server, rows, **keys).run()
+    assert [row["hint"] for row in numbered(build, "hints")] == ["First draw it."]
+    assert build.ledger()["reason"].to_list() == ["too_hard", None, None]
 
 
 def test_the_shortest_hint_that_works_ships_beside_the_plain_prompt(tmp_path):

@@ -67,7 +67,7 @@ def _package_mounts(package: str) -> list[str]:
     return ["--ro-bind", str(path), f"/packages/{path.name}", "--ro-bind-try", *beside]
 
 
-def _command(limits: Sandbox, filter_descriptor: int) -> list[str]:
+def _command(limits: Sandbox, filter_descriptor: int, input_descriptor: int) -> list[str]:
     bubblewrap = shutil.which("bwrap")
     if bubblewrap is None:
         raise RunError(
@@ -90,6 +90,8 @@ def _command(limits: Sandbox, filter_descriptor: int) -> list[str]:
         *(argument for package in limits.packages for argument in _package_mounts(package)),
         *("--ro-bind", str(Path(__file__).with_name("inside")), "/harness"),
         *("--dev", "/dev", "--remount-ro", "/dev"),
+        # Where /dev/stdin leads. There is no real /proc, which would show the harness's own files.
+        *("--ro-bind-data", str(input_descriptor), "/proc/self/fd/0"),
         *("--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp", "--chdir", "/tmp", "--remount-ro", "/"),
         *("--setenv", "LD_LIBRARY_PATH", "/python/lib"),
         *("/python/bin/python", "-S", "-B", "/harness/harness.py"),
@@ -114,22 +116,26 @@ def run_job(job: Mapping[str, object], stdin: str, limits: Sandbox, output_bytes
     bounds = {"seconds": limits.seconds, "memory": limits.memory_mb << 20, "output": most_output}
     with _places, ExitStack() as stack:
         # Nameless files rather than pipes: nothing can block on them, and the limit on file size bounds them.
-        files = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(6)]
-        seccomp, request, given, output, errors, report = files
+        files = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(7)]
+        seccomp, request, given, given_by_name, output, errors, report = files
         contents = [
             one_process_filter(),
             json.dumps({**job, **bounds}).encode(),
-            stdin.encode(errors="replace"),
+            *[stdin.encode(errors="replace")] * 2,
         ]
-        for file, content in zip((seccomp, request, given), contents, strict=True):
+        for file, content in zip((seccomp, request, given, given_by_name), contents, strict=True):
             file.write(content)
             file.seek(0)
         process = subprocess.Popen(
-            [*_command(limits, seccomp.fileno()), str(request.fileno()), str(report.fileno())],
+            [
+                *_command(limits, seccomp.fileno(), given_by_name.fileno()),
+                str(request.fileno()),
+                str(report.fileno()),
+            ],
             stdin=given,
             stdout=output,
             stderr=errors,
-            pass_fds=[seccomp.fileno(), request.fileno(), report.fileno()],
+            pass_fds=[seccomp.fileno(), given_by_name.fileno(), request.fileno(), report.fileno()],
             env=_ENVIRONMENT,
         )
         timer = threading.Timer(_START_SECONDS + _WALL_FACTOR * limits.seconds, process.kill)

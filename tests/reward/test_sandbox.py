@@ -122,6 +122,11 @@ def test_input_and_output():
     assert sandbox.share_passed(fenced(threaded), CodeTests(cases=[Case(input="", output="0.3333333")])) == 1
 
 
+@pytest.mark.parametrize("source", ["0", "'/dev/stdin'"])
+def test_input_can_be_opened_as_a_file(source):
+    assert sandbox.share_passed(fenced(f"print(sum(map(int, open({source}).read().split())))"), SUM) == 1
+
+
 def test_the_program_sees_no_file_variable_or_server_of_ours(tmp_path, monkeypatch):
     secret = tmp_path / "secret.txt"
     secret.write_text("x")

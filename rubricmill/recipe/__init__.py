@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, PrivateAttr
 
-from rubricmill.recipe.decontaminate import Benchmark, Decontaminate
+from rubricmill.recipe.decontaminate import Benchmarks, Decontaminate
 from rubricmill.recipe.deduplicate import Deduplicate
 from rubricmill.recipe.difficulty import Curriculum, Difficulty, Routing
 from rubricmill.recipe.export import Export, Gates, Publish
@@ -31,7 +31,7 @@ class Recipe(Section):
     filters: Filters = Filters()
     deduplicate: Deduplicate = Deduplicate()
     """Which prompts count as copies, and which as near twins."""
-    benchmarks: list[Benchmark] = []
+    benchmarks: Benchmarks = []
     """What must not leak into the dataset."""
     decontaminate: Decontaminate = Decontaminate()
     """How leaks of the benchmarks are found."""

@@ -35,6 +35,7 @@ def test_a_date_stays_text_and_an_empty_section_has_its_defaults(tmp_path):
         ("name: x\n\tsources: []", "line 2"),
         (f"```yaml\n{LEAST}```", "line 1: remove the code fence"),
         (LEAST + "seed:\u00a01", "line 4: this line has a no-break space"),
+        (LEAST + "benchmarks: [gsm8k, {name: gsm8k, path: b.csv}]", "two benchmarks are called `gsm8k`"),
         ("", "holds no keys"),
     ],
 )

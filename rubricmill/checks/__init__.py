@@ -29,15 +29,6 @@ def validate(check: Check) -> None:
     _rule_of(check)
 
 
-def describe(check: Check) -> str:
-    """The check as a sentence about the response."""
-    return _rule_of(check).describe()
-
-
-def names() -> list[str]:
-    return list(RULES)
-
-
 def catalogue() -> str:
     """A line for each kind of check: its name, arguments and meaning."""
     return "\n".join(f"{name}({rule.signature()}): {rule.__doc__}" for name, rule in RULES.items())

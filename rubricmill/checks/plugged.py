@@ -32,9 +32,6 @@ class PluggedRule:
             raise InputError(f"`{self.name}` must return True or False, not {type(verdict).__name__}.")
         return bool(verdict)
 
-    def describe(self) -> str:
-        return f"The response passes {self.name}"
-
 
 _named: dict[str, PluggedRule] = {}
 

@@ -39,13 +39,6 @@ class Rule(BaseModel):
     def holds(self, response: str) -> bool:
         raise NotImplementedError
 
-    def describe(self) -> str:
-        values = {
-            name: ", ".join(f'"{item}"' for item in value) if isinstance(value, list) else value
-            for name, value in self.model_dump(by_alias=True).items()
-        }
-        return "The response " + (type(self).__doc__ or "").format(**values)
-
     @classmethod
     def signature(cls) -> str:
         return ", ".join(

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from rubricmill import checks
+from rubricmill.checks.rule import RULES
 from rubricmill.records import Check
 
 PERSON = {"type": "object", "properties": {"age": {"type": "integer"}}, "required": ["age"]}
@@ -79,12 +80,11 @@ def test_each_kind(name, arguments, obeys, fails):
     assert not checks.follows(name, " \n", **arguments)
     check = Check(name=name, arguments=json.dumps(arguments))
     assert checks.holds(check, obeys)
-    assert checks.describe(check).startswith("The response ")
     assert name in checks.catalogue()
 
 
 def test_every_kind_has_a_case():
-    assert sorted(checks.names()) == sorted(case[0] for case in CASES)
+    assert sorted(RULES) == sorted(case[0] for case in CASES)
 
 
 def test_ifeval_as_a_table_has_a_prefix_and_null_arguments():

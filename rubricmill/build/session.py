@@ -159,7 +159,17 @@ class Build:
             }
         if set(self.selected) & set(PAID_STAGES):
             asyncio.run(self.collect_batches())
+        if self._was_edited_while_waiting():
+            self.context.models.withdraw_files()
         self._started = True
+
+    def _was_edited_while_waiting(self) -> bool:
+        """Only a run of every paid stage will ask again for all that is still needed."""
+        if self.context.workspace.preview or not set(PAID_STAGES) <= set(self.selected):
+            return False
+        indexes = [index for name in PAID_STAGES if (index := self.context.store.index(name))]
+        edited = any(index.fingerprint != fingerprint_of(self.stage(index.stage)) for index in indexes)
+        return edited and self._waits_for_a_batch()
 
     def _join_or_begin_a_build(self) -> None:
         preview = self.context.workspace.preview

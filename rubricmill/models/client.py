@@ -184,6 +184,10 @@ class Models:
         """A line for each batch or file that the build waits for."""
         return self._backends.batches.waiting()
 
+    def withdraw_files(self) -> None:
+        """Take back the files of requests. What is still needed is asked again; late results count."""
+        self._backends.batches.withdraw_files()
+
     def cost(self, estimates: Iterable[CallEstimate]) -> tuple[Cost, Cost]:
         """Low and high."""
         low, high = Cost(), Cost()

@@ -1,5 +1,6 @@
 """Several builds of one recipe: no row is lost, none changes sides, and no call is paid for twice."""
 
+import json
 import shutil
 
 import pytest
@@ -173,3 +174,16 @@ def test_a_teacher_that_failed_is_reported_and_can_be_asked_again(nights, server
     (nights.output / "tables" / "responses.json").unlink()
     nights.build(until="responses")
     assert (nights.sent, nights.last.context.store.built("responses").warnings) == (2, [])
+
+
+def test_an_edit_during_a_wait_takes_back_the_requests_that_it_outdates(tmp_path):
+    def waiting_limits(max_tokens):
+        models = {"default": {"model": "offline", "batch": "files", "max_tokens": max_tokens}}
+        build_of(tmp_path, sums(2), models=models).run()
+        files = (tmp_path / "build" / "batch" / "requests").glob("*.jsonl")
+        return [
+            json.loads(line)["body"]["max_tokens"] for file in files for line in file.read_text().splitlines()
+        ]
+
+    assert waiting_limits(100) == [100] * 16
+    assert waiting_limits(200) == [200] * 16

@@ -59,7 +59,8 @@ def test_a_leap_to_the_right_answer_scores_below_a_derivation(mill, example):
 
 
 def test_the_answer_format_is_no_rule_and_a_reference_need_not_obey_code_checks(mill, example):
-    rules = "always: [{text: Boxes it., kind: hard_rule, check: 'keywords:existence', arguments: {keywords: [boxed]}}]"
+    check = "check: 'keywords:existence', arguments: {keywords: [boxed]}"
+    rules = f"always: [{{text: Boxes it., kind: hard_rule, {check}}}]"
     keys = example("process")
     (mill.folder / "rules.yaml").write_text(rules)
     keys["rubrics"] = keys.get("rubrics", {}) | {"house_rules": "rules.yaml"}

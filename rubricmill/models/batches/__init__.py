@@ -42,9 +42,13 @@ class Batches:
     def waiting(self) -> list[str]:
         return self._files.waiting() + self._api.waiting() if self._files else []
 
-    def withdraw(self) -> None:
-        """At the end of a build, what is still queued is needed by no row. A late result is still taken."""
+    def withdraw_files(self) -> None:
         if self._files is not None:
             self._queue.cut_into_batches()
             self._files.withdraw()
+
+    def withdraw(self) -> None:
+        """At the end of a build, what is still queued is needed by no row. A late result is still taken."""
+        if self._files is not None:
+            self.withdraw_files()
             self._api.withdraw()

@@ -42,7 +42,7 @@ def serve(recipe_file: Path, port: int) -> int:
     }
     command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(home / "workspace.yaml")]
     command += ["--host", HOST, "--port", str(port), "--log-level", "warning"]
-    say(f"Dagster is starting at http://{HOST}:{port}. Ctrl-C stops it.", "bold")
+    say(f"Dagster is starting at http://{HOST}:{port}/asset-groups (Ctrl-C stops it).", "bold")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A session of its own, so that it gets one interrupt from here and not a second from the terminal.
     with subprocess.Popen(command, env=environment, cwd=home, start_new_session=True) as server:

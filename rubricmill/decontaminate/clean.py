@@ -92,6 +92,10 @@ class CleanPrompts(RowStage):
     def _finder(self) -> LeakFinder:
         return LeakFinder.of(self.context)
 
+    @property
+    def uses_gpu(self) -> bool:
+        return self.recipe.decontaminate.semantic and bool(self.recipe.benchmarks)
+
     def screen(self, prompts: pl.DataFrame) -> Screened:
         leaks = self._leaks(prompts) if self.recipe.benchmarks else frame_of(Leak)
         doubtful = leaks.filter(pl.col("verdict") == "doubtful", self._reviews)

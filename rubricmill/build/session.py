@@ -121,10 +121,15 @@ class Build:
         return pl.read_parquet(self.context.workspace.ledger, glob=False)
 
     def write_ledger(self) -> None:
-        if self._ledger_outdated and ledger.current_stages(self.context.store):
-            with self._naming_a_full_disk(), replacing(self.context.workspace.ledger) as temporary:
-                ledger.assemble(self.context.store, among=self.ledger_covers).sink_parquet(temporary)
-            self._ledger_outdated = False
+        reached = {index.stage for index in ledger.current_stages(self.context.store)}
+        if not (self._ledger_outdated and reached):
+            return
+        accounts = ledger.assemble(self.context.store, among=self.ledger_covers)
+        if (set(self.selected) & set(ledger.PROMPT_STAGES)) - reached and not self._waits_for_a_batch():
+            accounts = ledger.left_unfinished(accounts)
+        with self._naming_a_full_disk(), replacing(self.context.workspace.ledger) as temporary:
+            accounts.sink_parquet(temporary)
+        self._ledger_outdated = False
 
     def write_report(self, error: str | None = None) -> Path:
         from rubricmill.report import write_report

@@ -43,6 +43,7 @@ REASONS = {
     "mastered": "The training logs show that the policy has learned it.",
     "model_error": "A model call failed. The next build tries it again.",
     "budget": "The budget ran out first. The next build goes on from here.",
+    "unfinished": "The run failed after this stage. The next build goes on from here.",
     "quota": "The provider's quota ran out. Add credit and build again.",
     "batch": "It waits for a batch. Build again once that is answered.",
 }

@@ -56,6 +56,15 @@ def assemble(
     return pl.concat([read.select(columns), unread]).sort(RECORD)
 
 
+def left_unfinished(accounts: pl.LazyFrame) -> pl.LazyFrame:
+    """After a run that failed on its way, a row that still stands has not been kept."""
+    stands = pl.col("status") == "kept"
+    return accounts.with_columns(
+        status=pl.when(stands).then(pl.lit("pending")).otherwise("status"),
+        reason=pl.when(stands).then(pl.lit("unfinished")).otherwise("reason"),
+    )
+
+
 @dataclass(frozen=True)
 class FunnelStep:
     stage: str

@@ -89,6 +89,9 @@ def test_an_unreachable_judge_is_found_before_the_policy_is_paid(tmp_path, serve
     judge = {"base_url": f"http://127.0.0.1:{free_port()}/v1", "model": "judge"}
     ran = rubricmill("build", write_recipe(tmp_path, sums(3), models=served_by(server) | {"judge": judge}))
     assert (ran.status, "models.judge" in ran.err, server.requests) == (2, True, [])
+    assert ledger(tmp_path / "build").select("status", "reason").unique().rows() == [
+        ("pending", "unfinished")
+    ]
 
 
 def test_a_build_that_keeps_no_row_fails_and_names_the_stage(tmp_path, server, rubricmill):

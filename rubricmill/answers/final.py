@@ -57,6 +57,8 @@ class Statement:
     """The text on either side, in which a hedge may stand."""
     text: str = ""
     """All that was read."""
+    listed: tuple[str, ...] = ()
+    """The boxes' contents with their repeats, which `parts` leaves out."""
 
 
 @dataclass(frozen=True)
@@ -178,9 +180,10 @@ def _boxed(text: str, boxes: list[_Box]) -> Statement | None:
         first -= 1
     if boxes[-1].content is None:
         return None
-    parts = list(dict.fromkeys(box.content.strip() for box in boxes[first:] if box.content))
+    listed = tuple(box.content.strip() for box in boxes[first:] if box.content)
     start, end = boxes[first].start, boxes[-1].end
-    return Statement(parts, "boxed", text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT], text)
+    before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
+    return Statement(list(dict.fromkeys(listed)), "boxed", before, after, text, listed)
 
 
 def _side_by_side(text: str, earlier: _Box, later: _Box) -> bool:

@@ -1,6 +1,8 @@
 """Whether a final statement gives a value: a number, an expression, a set or an interval."""
 
+import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -37,6 +39,7 @@ _CIRCUMSTANCE = re.compile(
     r"\b(?:in|after|for|over|during|among|across|every|all|the|first) $", re.IGNORECASE
 )
 _LIST_GAP = re.compile(r"[\s,;/&|]*(?:and|to|-)?\s*")
+_CLOCK = re.compile(r"(?:at |[a-z] ?= ?)?([01]?\d|2[0-4]) ?: ?([0-5]\d)(?::([0-5]\d))?")
 
 
 @lru_cache(maxsize=16_384)
@@ -47,6 +50,12 @@ def same_value(answer: str, offered: str) -> bool:
         return expected.equals(given)
     if _without_layout(answer) == _without_layout(offered):
         return True
+    # math-verify divides, so 10:30 would equal 1:3. Only in lowest terms, as 9:16 is, may it be a ratio.
+    if time := _time(answer):
+        if other := _time(offered):
+            return time == other
+        if math.gcd(*time) > 1 or ":0" in answer:
+            return False
     # math-verify drops the base of 101_2.
     bases = [re.fullmatch(r"\w+_\{?(\d+)\}?", text) for text in (answer, offered)]
     if bases[0] and bases[1] and bases[0][1] != bases[1][1]:
@@ -55,6 +64,18 @@ def same_value(answer: str, offered: str) -> bool:
         return bool(_workers.call(answer, offered))
     except Overran:
         return False
+
+
+def _time(text: str) -> list[int] | None:
+    found = _CLOCK.fullmatch(plain(text).strip("$. "))
+    return [int(part or 0) for part in found.groups()] if found else None
+
+
+def _lists(answer: str, parts: Sequence[str]) -> bool:
+    """Whether the parts together are the answer's list. A part may be a repeat, or merely said again."""
+    return "," in answer and any(
+        same_value(answer, ", ".join(items)) for items in (parts, dict.fromkeys(parts))
+    )
 
 
 def _without_layout(latex: str) -> str:
@@ -66,7 +87,7 @@ def states_value(statement: Statement, answer: str) -> bool:
         parts = statement.parts
         # Several boxes are one answer if they agree, or if the answer is itself a list.
         agree = all(same_value(answer, part) for part in parts)
-        right = agree or (len(parts) > 1 and "," in answer and same_value(answer, ", ".join(parts)))
+        right = agree or (len(statement.listed) > 1 and _lists(answer, statement.listed))
         right = right and not _DENIAL.search(statement.before)
     else:
         right = _sentence_states(statement, answer)
@@ -91,7 +112,7 @@ def _sentence_states(statement: Statement, answer: str) -> bool:
     if not spans or _DENIAL.search(sentence[: sentence.rfind(spans[-1])]):
         return False
     if len(spans) > 1 and (DOUBT.search(sentence) or "," in answer):
-        if "," in answer and same_value(answer, ", ".join(spans)):
+        if _lists(answer, spans):
             return True
         if DOUBT.search(sentence):
             return all(same_value(answer, span) for span in spans)

@@ -28,6 +28,7 @@ _UNIT = re.compile(
     r"\s*\{[A-Za-z ./]{2,40}\}(?:\^\{?[23]\}?)?"
     r"|\s(?:square |cubic )?(?:units?|cm|mm|km|meters|inches|feet|degrees|radians))$"
 )
+_BRACES = re.compile(r"\\\{|\\lbrace|^[\s$]*\{")
 # Left to drop units itself, math-verify reads both 5t and "5 \text{ maybe 6}" as 5.
 _DEFAULTS = LatexExtractionConfig().normalization_config
 _READING = LatexExtractionConfig(boxed_match_priority=0, normalization_config=replace(_DEFAULTS, units=False))
@@ -69,11 +70,33 @@ def _small_and_apart(*parsed: Any) -> bool:
         return False
 
 
+def _items(parsed: Any) -> list[Any]:
+    """A list's values as written. The parser makes a set of them, but remembers the repeats."""
+    value = parsed.rhs if isinstance(parsed, Eq) else parsed
+    return [item.rhs if isinstance(item, Eq) else item for item in getattr(value, "_unsorted_args", [value])]
+
+
+def _repeats_differ(answer: str, offered: str) -> bool:
+    """Whether lists that are equal as sets hold a value a different number of times."""
+    expected, given = (_items(_parsed(text)[0]) for text in (answer, offered))
+    if len(expected) < 2 or _BRACES.search(answer):
+        return False
+    if len(set(expected)) == len(expected) and (len(set(given)) == len(given) or _BRACES.search(offered)):
+        return False
+
+    def count(value: Any, items: list[Any]) -> int:
+        return sum(verify(value, item, timeout_seconds=None) for item in items)
+
+    return any(count(value, expected) != count(value, given) for value in set(expected))
+
+
 def same(answer: str, offered: str) -> bool:
     try:
         expected, given = _parsed(answer), _parsed(offered)
         equal = verify(expected, given, timeout_seconds=None, allow_set_relation_comp=True)
-        return bool(equal) and not _small_and_apart(expected[0], given[0])
+        return bool(equal) and not (
+            _small_and_apart(expected[0], given[0]) or _repeats_differ(answer, offered)
+        )
     except (Exception, MemoryError):
         return False
 

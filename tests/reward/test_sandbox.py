@@ -108,6 +108,24 @@ def test_a_program_that_solves_nothing_passes_nothing(code):
     assert sandbox.share_passed(fenced(code), ADD) == 0
 
 
+@pytest.mark.parametrize(
+    "example",
+    [
+        "print(add(1))",
+        "a = int(input())\nprint(add(a, 1))",
+        "assert add(1, 1) == 3",
+        "if __name__ == '__main__':\n    add(input())",
+    ],
+)
+def test_a_failing_example_after_the_solution_changes_nothing(example):
+    assert sandbox.share_passed(fenced(SOLUTION + example), ADD) == 1
+    assert sandbox.share_passed(fenced("def add(a, b): return 0\n" + example), ADD) == 0
+
+
+def test_what_follows_the_last_definition_still_runs():
+    assert sandbox.share_passed(fenced("def add(a, b): return a + b + ZERO\nZERO = int()\nadd()"), ADD) == 1
+
+
 def test_a_block_of_tests_is_not_taken_for_the_solution():
     response = fenced(SOLUTION) + fenced("from mine import add\ndef test_add():\n    assert add(1, 1) == 2")
     assert sandbox.share_passed(response, CodeTests(asserts=ADD.asserts)) == 1

@@ -70,15 +70,20 @@ def steps(blocks: list[str], preamble: str, called: set[str], script: bool = Fal
         node for tree in trees if tree is not chosen for node in tree.body if isinstance(node, kept)
     ]
     others += [node for tree in trees[: trees.index(chosen)] for node in tree.body if _is_constant(node)]
+    if _defined(chosen) & called:
+        # What follows the last definition may fill a table, so it runs; or be an example, so it may fail.
+        end = max(at for at, node in enumerate(chosen.body, 1) if isinstance(node, _DEFINITIONS))
+        if chosen.body[end:]:
+            chosen.body[end:] = _attempt(*chosen.body[end:]).body
     modules = [_preamble(preamble), *map(_attempt, others), chosen]
     return [compile(module, FILE, "exec") for module in modules]
 
 
-def _attempt(node: ast.stmt) -> ast.Module:
+def _attempt(*nodes: ast.stmt) -> ast.Module:
     """An example may import what is not there, and that is no fault of the solution."""
     module = ast.parse("try:\n    pass\nexcept Exception:\n    pass")
-    if isinstance(module.body[0], ast.Try) and getattr(node, "module", "") != "__future__":
-        module.body[0].body = [node]
+    if isinstance(module.body[0], ast.Try) and getattr(nodes[0], "module", "") != "__future__":
+        module.body[0].body = list(nodes)
     return module
 
 

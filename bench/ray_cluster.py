@@ -67,7 +67,7 @@ def compare(rows, semantic):
                 # One request at a time, since the simulated policy answers by the order of arrival.
                 keys = {"models": served_by(server, concurrency=1), "decontaminate": {"semantic": semantic}}
                 # The large pool goes through the part-by-part stages; the budget spares it the paid ones.
-                keys |= {"budget": {"calls": 600}} if rows else {}
+                keys |= {"budget": {"calls": 600}, "difficulty": {"keep": [0, 1]}} if rows else {}
                 build = build_in(Path(folder) / engine, rows, engine=engine, ray={"address": address}, **keys)
                 killed = kill_the_first_screener(build.engine) if engine == "ray" else None
                 started = time.perf_counter()

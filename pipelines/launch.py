@@ -15,13 +15,21 @@ from rubricmill.build.stages import stages_until
 from rubricmill.errors import RunError
 from rubricmill.recipe.loading import load_recipe
 
+# Dagster would capture each step's output in a file, and no progress bar would show.
+_TERMINAL_STAYS_OURS = {
+    "compute_logs": {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    }
+}
+
 
 def launch(recipe_file: Path, watcher: Watcher, until: str | None, limit: int | None) -> Build:
     recipe, names = load_recipe(recipe_file), Names()
     selection = [names.key(name) for name in stages_until(until)] if until not in (None, "report") else None
     job = definitions_for(recipe_file, watcher=watcher).resolve_job_def(names.of("build"))
     with build_lock(recipe.path(recipe.output)):
-        instance = dg.DagsterInstance.from_config(str(dagster_home(recipe)))
+        instance = dg.DagsterInstance.local_temp(str(dagster_home(recipe)), overrides=_TERMINAL_STAYS_OURS)
     # Dagster warns of each gate that a build has not reached while it waits for a batch.
     logging.getLogger("dagster._core").setLevel(logging.ERROR)
     with instance:

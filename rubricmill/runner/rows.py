@@ -13,6 +13,7 @@ import polars as pl
 from rubricmill.errors import Drop, ModelError, Pending
 from rubricmill.records import Record
 from rubricmill.runner.engine import Engine
+from rubricmill.runner.interrupts import run_until_interrupted
 from rubricmill.runner.memo import Attempt, Memo, RowKey
 from rubricmill.runner.pieces import commit, frames_of, reusable_pieces, store_frames
 from rubricmill.runner.stage import LedgerRow, Row, RowStage, Screened
@@ -52,7 +53,7 @@ class RowRun:
         thresholds = gc.get_threshold()
         gc.set_threshold(50_000, 20, 100)
         try:
-            pieces = asyncio.run(self._all_spans())
+            pieces = run_until_interrupted(self._all_spans())
         except BaseExceptionGroup as group:
             raise _first_error(group) from None
         finally:

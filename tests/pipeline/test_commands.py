@@ -1,5 +1,8 @@
+import asyncio
 import json
 import re
+import signal
+import threading
 
 import polars as pl
 import pytest
@@ -7,7 +10,7 @@ import pytest
 from rubricmill.build.lock import build_lock
 from rubricmill.runner.tables import TableStore
 from tests.support.builds import build_of, served_by, write_recipe, write_rows
-from tests.support.model_server import answer_batch_files
+from tests.support.model_server import ModelServer, answer_batch_files
 from tests.support.pools import questions, sums
 from tests.support.ports import free_port
 from tests.support.simulated_model import SimulatedModel
@@ -129,6 +132,26 @@ def test_a_full_disk_gets_a_clear_message_and_the_next_build_goes_on(
     paid = len(server.requests)
     assert rubricmill("build", recipe).status == 0
     assert len(server.requests) == paid
+
+
+def test_an_interrupt_stops_the_spending_at_once(tmp_path, rubricmill):
+    model = SimulatedModel()
+
+    async def answer(body):
+        if len(server.requests) == 10:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        if len(server.requests) >= 10:
+            await asyncio.Event().wait()
+        return model(body)
+
+    with ModelServer(answer) as server:
+        ran = rubricmill(
+            "build",
+            write_recipe(tmp_path, sums(50), models=served_by(server, concurrency=2, timeout=30, retries=0)),
+        )
+    assert (ran.status, "interrupted" in ran.err, "Traceback" in ran.err) == (1, True, False)
+    assert len(server.requests) <= 11
+    assert set(ledger(tmp_path / "build")["reason"]) == {"unfinished"}
 
 
 def planned_calls(out):

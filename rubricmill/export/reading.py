@@ -1,5 +1,6 @@
 """Shards read back from disk, so that the gates and the manifest speak of the files and not of our intent."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
@@ -45,9 +46,14 @@ def outline(folder: Path, shards: Iterable[ShardFile]) -> pl.DataFrame:
             prompt_hash=pl.col("prompt").hash(),
             reward_hash=_INFO["reward_spec"].hash(),
             difficulty_hash=pl.col("difficulty").hash(),
-        )
+        ).pipe(_detached)
         for group in row_groups(folder, shards)
     )
+
+
+def _detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """A deep copy. A field that came from Arrow keeps its whole struct alive, reward specs and all."""
+    return pl.DataFrame.deserialize(io.BytesIO(frame.serialize()))
 
 
 def contents_of(rows: pl.DataFrame) -> Contents:

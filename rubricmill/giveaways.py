@@ -2,15 +2,12 @@
 
 import re
 
+from rubricmill.number_words import spelled
+
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+")
 _RATIO = re.compile(r"(?<![\d.])(\d{1,30})/(\d{1,30})(?![\d]|\.\d)")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\s*(?:\{([^{}]*)\}|(\w))\s*(?:\{([^{}]*)\}|(\w))")
 _DECORATION = re.compile(r"\\(?:left|right|text|mathrm|mbox|boxed)\b|\\[,!; ()\[\]$]|\^\{?\\circ|\\?%|[$*{}]")
-_UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-    " seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 
 
 def gives_away(text: str, answer: str) -> bool:
@@ -18,7 +15,8 @@ def gives_away(text: str, answer: str) -> bool:
     text, answer = _plain(text), _plain(answer).strip(" .")
     value = _value(answer)
     if value is not None:
-        return value in _values_in(text) or (value < 100 and _has(text, _spelled(value)))
+        in_words = value < 100 and value.is_integer() and _has(text, spelled(int(value)))
+        return in_words or value in _values_in(text)
     if re.fullmatch(r"[\w\s'’-]+", answer):
         return _has(text, answer)
     answer = re.sub(r"^[a-z]\s*=", "", answer)
@@ -41,16 +39,6 @@ def _value(answer: str) -> float | None:
 def _values_in(text: str) -> list[float | None]:
     numbers = [float(number.replace(",", "")) for number in _NUMBER.findall(text)]
     return [*numbers, *(_value(ratio[0]) for ratio in _RATIO.finditer(text))]
-
-
-def _spelled(value: float) -> str:
-    if not value.is_integer():
-        return ""
-    units, tens = _UNITS.split(), _TENS.split()
-    whole = int(value)
-    if whole < 20:
-        return units[whole]
-    return f"{tens[whole // 10 - 2]} {units[whole % 10] if whole % 10 else ''}"
 
 
 def _has(text: str, phrase: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from rubricmill.answers.units import Unit, leading_unit
+from rubricmill.number_words import TENS, UNDER_TWENTY, VALUES
 
 _DECIMAL = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _SCALES = {
@@ -21,11 +22,8 @@ NUMBER = re.compile(
     rf"(?:[eE](?P<power>[-+]?\d{{1,3}})(?!\d))?(?: ?/ ?(?P<bottom>{_DECIMAL}))?"
     rf"(?: ?(?P<scale>(?ai:{'|'.join(_SCALES)}))(?![a-z]))?(?P<percent> ?%| percent\b)?"
 )
-_SMALL = (
-    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen"
-    "|seventeen|eighteen|nineteen|twenty"
-)
-_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_SMALL = "|".join([*UNDER_TWENTY, "twenty"])
+_TENS = "|".join(TENS)
 _UNIT_WORD = (
     r"(?:[A-Za-zμµΩ]{2,}\.?|a(?= [a-z]{3})|[ghmsACJKLMNVWΩ](?=$|[/^·]))"
     r"(?:[/·][A-Za-z]+){0,2}(?:\^\{?-?[123]\}?|[²³])?"
@@ -155,8 +153,8 @@ def with_digits(text: str) -> str:
     """The text in lower case, with "7" for "seven"."""
     text = re.sub(rf"(?<![\w-])({_TENS})(?:[- ]({_SMALL}))?(?![\w-])(?! hundred)", _tens, text.lower())
     pattern = rf"(?<![\w-])({_SMALL})(?![\w-])(?! (?:hundred|of|half|third|{_SMALL})\b)"
-    return re.sub(pattern, lambda word: str(_SMALL.split("|").index(word[1])), text)
+    return re.sub(pattern, lambda word: str(VALUES[word[1]]), text)
 
 
 def _tens(words: re.Match[str]) -> str:
-    return str(20 + 10 * _TENS.split("|").index(words[1]) + _SMALL.split("|").index(words[2] or "zero"))
+    return str(VALUES[words[1]] + VALUES[words[2] or "zero"])

@@ -2,6 +2,8 @@
 
 import re
 
+from rubricmill.text import well_formed
+
 # A tag between quotation marks or backticks is being spoken of, not used.
 _TAG = re.compile(
     r"""(?P<quote>[`"'])</?think(?:ing)?>(?P=quote)|<think(?:ing)?>|\[THINK\]"""
@@ -12,7 +14,6 @@ _CHANNEL = re.compile(r"\s*(?:<\|start\|>assistant)?<\|channel\|>")
 _FINAL_CHANNEL = re.compile(r"<\|channel\|>final(?: ?<\|constrain\|> ?\w+)?<\|message\|>")
 _CHANNEL_END = re.compile(r"<\|(?:return|end)\|>\s*\Z")
 _BARE_ANALYSIS = re.compile(r"\s*(?:assistant)?analysis(?P<sentence>[A-Z][a-z'’]*[,:]? [\w$\\\"])?")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def visible_text(response: str, thinking: bool = False) -> str:
@@ -21,7 +22,7 @@ def visible_text(response: str, thinking: bool = False) -> str:
     A chat template may open the block itself, so a first closing tag ends one in any case, and with
     `thinking` a response must have it.
     """
-    response = _SURROGATE.sub("\ufffd", response)
+    response = well_formed(response)
     if (final := _final_channel(response)) is not None:
         response, thinking = final, False
     kept: list[str] = []

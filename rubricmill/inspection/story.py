@@ -9,6 +9,7 @@ import polars as pl
 
 from rubricmill.runner import ledger
 from rubricmill.runner.tables import Span, TableStore
+from rubricmill.text import clipped
 from rubricmill.workspace import Workspace
 
 Values = dict[str, Any]
@@ -183,4 +184,4 @@ def _short(value: object) -> str:
     elif isinstance(value, list):
         value = ", ".join(map(_short, value))
     text = f"{value:.3g}" if isinstance(value, float) else " ".join(str(value).split())
-    return text if len(text) <= EXCERPT else text[:EXCERPT] + "…"
+    return clipped(text, EXCERPT)

@@ -11,6 +11,7 @@ from rubricmill.judging.brevity import needs_brevity, reply_limit
 from rubricmill.models import Models, gather
 from rubricmill.records import Message
 from rubricmill.templates import Templates
+from rubricmill.text import without_middle
 
 TEMPLATE = "rank_responses"
 # All the responses share one context, so each is cut to its share of this.
@@ -33,11 +34,7 @@ class Comparison:
 
 def shortened(texts: Sequence[str]) -> list[str]:
     """The texts, less the middle of any that is longer than its share of one context."""
-    half = CHARACTERS_OF_ALL_RESPONSES // max(len(texts), 2) // 2
-    return [
-        text if len(text) <= 2 * half else f"{text[:half]}\n[the middle is not shown here]\n{text[-half:]}"
-        for text in texts
-    ]
+    return [without_middle(text, CHARACTERS_OF_ALL_RESPONSES // max(len(texts), 2)) for text in texts]
 
 
 @cache

@@ -4,6 +4,8 @@ import re
 
 from rapidfuzz.distance import LCSseq
 
+from rubricmill.text import clipped
+
 LONGEST = 300
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -17,5 +19,4 @@ def shared_text(passage: str, item: str) -> str:
     runs = (
         item[words[block.a].start() : words[block.a + block.size - 1].end()] for block in blocks if block.size
     )
-    shared = " … ".join(runs)
-    return shared if len(shared) <= LONGEST else shared[:LONGEST] + "…"
+    return clipped(" … ".join(runs), LONGEST)

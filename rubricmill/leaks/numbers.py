@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+from rubricmill.number_words import VALUES
+
 NUMBER_WORDS = {
-    **{word: str(n) for n, word in enumerate(f"{_COUNTING} sixteen seventeen eighteen nineteen".split())},
-    **{word: str(10 * n) for n, word in enumerate(_TENS.split(), 2)},
+    **{word: str(value) for word, value in VALUES.items()},
     **dict.fromkeys(["twice", "double", "half"], "2"),
     **dict.fromkeys(["thrice", "triple", "third", "thirds"], "3"),
     **dict.fromkeys(["quarter", "fourth", "fourths"], "4"),

@@ -8,7 +8,8 @@ import orjson
 from pydantic import BaseModel
 
 from rubricmill.errors import ModelError
-from rubricmill.models.calls import Completion, Reply, Request, may_grow, well_formed
+from rubricmill.models.calls import Completion, Reply, Request, may_grow
+from rubricmill.text import well_formed
 from rubricmill.models.reading import answer_of, as_sampled, parse
 from rubricmill.templates import Templates
 

@@ -11,6 +11,7 @@ import orjson
 
 from rubricmill.errors import Drop, ModelError, Pending
 from rubricmill.recipe.models import Model, Role
+from rubricmill.text import well_formed
 from rubricmill.records import Message
 
 T = TypeVar("T")
@@ -23,11 +24,6 @@ _TOKENS_A_TURN = 16
 
 class TooLong(ModelError):
     """The prompt does not fit the model's context. A shorter one may."""
-
-
-def well_formed(text: str) -> str:
-    """The text without lone surrogates, which UTF-8 cannot carry."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def turns_of(messages: str | Sequence[Message]) -> list[Turn]:

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import orjson
 
-from rubricmill.models.calls import Completion, Tokens, Turn, well_formed
+from rubricmill.models.calls import Completion, Tokens, Turn
+from rubricmill.text import well_formed
 
 Cause = Literal[
     "unreachable",  # nothing was sent

@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 from rubricmill import __version__
 from rubricmill.export import GATES
 from rubricmill.export.folder import kept_builds
+from rubricmill.text import clipped
 from rubricmill.files import write_text
 from rubricmill.inspection.database import connect
 from rubricmill.judging.trial import JudgeTrial
@@ -29,11 +30,6 @@ from rubricmill.runner.tables import StageIndex
 _BYTES_OF_ROWS = 3_000_000
 _BYTES_OF_LEAKS = 600_000
 _PAGE = Path(__file__).with_name("page")
-
-
-def _clip(text: object, length: int) -> str:
-    shown = "" if text is None else str(text)
-    return shown if len(shown) <= length else f"{shown[:length]}…"
 
 
 def _dollars(amount: float) -> str:
@@ -52,7 +48,7 @@ _ENVIRONMENT.filters.update(
     n="{:,}".format,
     percent="{:.0%}".format,
     score="{:.2f}".format,
-    clip=_clip,
+    clip=lambda text, length: clipped("" if text is None else str(text), length),
     dollars=_dollars,
     with_code=_with_code,
 )

@@ -18,6 +18,7 @@ from rubricmill.scoring.formulas import credit
 from rubricmill.scoring.grades import Verdict
 from rubricmill.scoring.spec import JudgeSpec, RewardSpec
 from rubricmill.templates import render_source
+from rubricmill.text import without_middle
 
 if TYPE_CHECKING:
     from rubricmill.models import CallEstimate, Models
@@ -39,12 +40,6 @@ def _reply_shape(criteria: int, rated: bool, partial_credit: bool, reasons: bool
     if rated:
         fields["rating"] = (int, Field(ge=0, le=_TOP_RATING))
     return create_model("Grading", **fields)
-
-
-def shortened(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[{len(text) - limit:,} characters left out]\n{text[-(limit // 2) :]}"
 
 
 def _listed(number: int, criterion: Criterion) -> str:
@@ -81,7 +76,7 @@ async def _ask_once(
     temperature = _VOTING_TEMPERATURE if judge.votes > 1 else 0.0
 
     async def ask(limit: int) -> BaseModel:
-        request = render_request(judge.template, spec, criteria, response=shortened(text, limit), **options)
+        request = render_request(judge.template, spec, criteria, response=without_middle(text, limit), **options)
         return await models.ask_json("judge", request, shape, sample=sample, temperature=temperature)
 
     reply, shown = await within_context(ask, min(len(text), judge.max_judged_characters))

@@ -11,7 +11,8 @@ from pydantic import BaseModel, create_model
 
 from rubricmill.scoring.formulas import gate_standing, judged_weight
 from rubricmill.scoring.grades import Grades
-from rubricmill.scoring.judge import render_request, shortened, within_context
+from rubricmill.scoring.judge import render_request, within_context
+from rubricmill.text import without_middle
 from rubricmill.scoring.spec import JudgeSpec, RewardSpec
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ async def _margin(spec: RewardSpec, judge: JudgeSpec, models: Models, first: str
     criteria = [criterion for criterion in spec.criteria if criterion.check is None]
 
     async def ask(limit: int) -> BaseModel:
-        shown = {"first": shortened(first, limit), "second": shortened(second, limit)}
+        shown = {"first": without_middle(first, limit), "second": without_middle(second, limit)}
         request = render_request(judge.comparison_template, spec, criteria, **shown)
         return await models.ask_json("judge", request, _reply_shape(len(criteria)), temperature=0.0)
 

@@ -7,6 +7,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+from rubricmill.text import clipped, well_formed
 from rubricmill.errors import Drop
 
 MAX_RECORD_CHARACTERS = 16_000_000
@@ -122,5 +123,5 @@ def listed(value: Any) -> list[Any]:
 
 def excerpt(value: Any, length: int = 60) -> str:
     text = value if isinstance(value, str) else repr(value)
-    shown = " ".join(text[: length * 4].split()).encode(errors="replace").decode()
-    return f"`{shown}`" if len(shown) <= length else f"`{shown[:length]}…`"
+    shown = well_formed(" ".join(text[: length * 4].split()))
+    return f"`{clipped(shown, length)}`"

@@ -1,0 +1,17 @@
+"""Making any text fit to store or show."""
+
+
+def well_formed(text: str) -> str:
+    """The text without lone surrogates, which UTF-8 cannot carry."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def without_middle(text: str, length: int) -> str:
+    """For a model that cannot be shown all of it: a response's opening and conclusion tell the most."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}\n[{len(text) - length:,} characters left out]\n{text[-(length // 2) :]}"

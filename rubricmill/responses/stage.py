@@ -11,7 +11,6 @@ from rubricmill.judging.need import (
     likely_wants_rubric,
     sources_that_ask,
     sources_that_import,
-    wanting_rubrics,
     wants_rubric,
 )
 from rubricmill.judging.sizes import prompt_tokens
@@ -20,7 +19,6 @@ from rubricmill.models import CallEstimate, gather
 from rubricmill.records import Record, Response, RoutedPrompt, response_key
 from rubricmill.rollouts import rollout
 from rubricmill.runner.stage import Row, RowStage, Summary
-from rubricmill.runner.tables import left_table
 
 # The difficulty stage needs at least these of every prompt, and asks for more only while they tell something.
 FIRST_ROLLOUTS = 2
@@ -60,8 +58,6 @@ class Responses(RowStage):
             self._rollouts(for_rubric=for_rubric, imported=sum(r.rollout for r in prompt.responses))
         )
         asked = [rollout(models, prompt.id, prompt.rendered, sample) for sample in samples]
-        if for_rubric and models.configured("teacher"):
-            asked.insert(0, self._teachers(prompt))
         errors: list[ModelError] = []
 
         async def unless_failed(response: Awaitable[Response]) -> Response | None:
@@ -71,8 +67,10 @@ class Responses(RowStage):
                 errors.append(error)
                 return None
 
-        # One failed call does not lose the others.
-        responses = [response for response in await gather(*map(unless_failed, asked)) if response]
+        # Another rollout can stand in for one that failed. Nothing can for the teacher's response,
+        # and a rubric written without it would be kept for good.
+        taught = [self._teachers(prompt)] if for_rubric and models.configured("teacher") else []
+        responses = [response for response in await gather(*taught, *map(unless_failed, asked)) if response]
         if errors and len(responses) < 1 + for_rubric:
             raise errors[0]
         out += responses
@@ -125,25 +123,4 @@ class Responses(RowStage):
             "cut_off": by_origin["cut_off"].sum(),
             "trial": trial.kept_figures(),
         }
-        return Summary(facts, trial.warnings() + self._missing_teacher())
-
-    def _missing_teacher(self) -> list[str]:
-        """Such a prompt goes on, so neither the ledger nor a gate shows the failure."""
-        if not self.context.models.configured("teacher"):
-            return []
-        taught = (
-            self.context.table("responses").scan().group_by("id").agg((pl.col("origin") == "teacher").any())
-        )
-        without = (
-            self.context.table("routed_prompts")
-            .scan()
-            .filter(wanting_rubrics(self.recipe))
-            .join(taught.filter(~pl.col("origin")), on="id", how="semi")
-            .join(self.context.table(left_table(self.name)).scan(), on="id", how="anti")
-        )
-        count = without.select(pl.len()).collect().item()
-        warning = (
-            f"The teacher's call failed for {count:,} prompts, whose rubrics do without its response. "
-            "To ask again, delete tables/responses.json and build; no reply is paid for twice."
-        )
-        return [warning] if count else []
+        return Summary(facts, trial.warnings())

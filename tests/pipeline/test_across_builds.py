@@ -164,16 +164,15 @@ def test_a_preview_and_a_whole_build_each_have_their_own_allowance(nights):
     assert nights.sent == 4
 
 
-def test_a_teacher_that_failed_is_reported_and_can_be_asked_again(nights, server):
+def test_a_teacher_that_failed_is_asked_again_by_the_next_build_and_the_policy_is_not(nights, server):
     answer = server.answer
     server.answer = lambda body: error(400, "No.") if body["model"] == "teacher" else answer(body)
     models = served_by(server) | {"teacher": {"base_url": server.url, "model": "teacher"}}
     nights.build([*ADVICE[:2], *sums(1)], until="responses", models=models)
-    assert "failed for 2 prompts" in nights.last.context.store.built("responses").warnings[-1]
+    assert nights.last.ledger()["reason"].to_list() == ["model_error", "model_error", None]
     server.answer = answer
-    (nights.output / "tables" / "responses.json").unlink()
     nights.build(until="responses")
-    assert (nights.sent, nights.last.context.store.built("responses").warnings) == (2, [])
+    assert (nights.sent, set(nights.last.ledger()["status"])) == (2, {"kept"})
 
 
 def test_an_edit_during_a_wait_takes_back_the_requests_that_it_outdates(tmp_path):

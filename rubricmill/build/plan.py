@@ -55,6 +55,8 @@ def make_plan(build: Build) -> Plan:
             attempt = Attempt(uuid.uuid4().hex, admitted_below="")
             for name in names:
                 run_stage(build.stage(name), attempt, build.engine)
+            for name in names:
+                build.stage(name).validate_with_benchmarks()
             return _estimate(build)
         finally:
             build.context.decisions.close()

@@ -47,7 +47,7 @@ class Build:
 
     def _reset(self) -> None:
         self._stages: dict[str, Stage] = {}
-        self._started = self._admitted = self._ledger_outdated = self._crashed = False
+        self._started = self._spending = self._ledger_outdated = self._crashed = False
 
     def stage(self, name: str) -> Stage:
         if name not in self._stages:
@@ -85,10 +85,8 @@ class Build:
         with self._naming_a_full_disk():
             self._start()
             self._require_current_inputs(name)
-            if name in PAID_STAGES and self.context.models.capped and not self._admitted:
-                self._admit(
-                    [stage for stage in PAID_STAGES[PAID_STAGES.index(name) :] if stage in self.selected]
-                )
+            if name in PAID_STAGES and not self._spending:
+                self._begin_spending(name)
             index = summarize(self.stage(name), self._run(name))
         self._crashed = False
         if index.failure is None and (nothing_left := self._nothing_left(name)):
@@ -214,9 +212,16 @@ class Build:
         self._ledger_outdated = True
         return run_stage(self.stage(name), Attempt(self._run_id, admitted_below), self.engine)
 
+    def _begin_spending(self, first: str) -> None:
+        names = [name for name in PAID_STAGES[PAID_STAGES.index(first) :] if name in self.selected]
+        for name in names:
+            self.stage(name).validate_with_benchmarks()
+        self._spending = True
+        if self.context.models.capped:
+            self._admit(names)
+
     def _admit(self, names: Sequence[str]) -> None:
         """Take cohort after cohort through all the paid stages, until the rest fits or nothing more does."""
-        self._admitted = True
         # Stages picked one by one in the UI may leave a gap that no prompt can cross.
         names = [
             name

@@ -50,6 +50,12 @@ class DraftRubrics(RowStage):
     def validate(self) -> None:
         self.own = Inputs(self.context)
 
+    def validate_with_benchmarks(self) -> None:
+        if shown := {source.own_rubrics for source in self.own.sources.values() if source.own_rubrics}:
+            finder = LeakFinder.of(self.context)
+            for own_rubrics in shown:
+                own_rubrics.refuse_leaks(finder)
+
     def fingerprint(self) -> object:
         settings, models = self.recipe.rubrics, self.context.models
         return {
@@ -61,10 +67,6 @@ class DraftRubrics(RowStage):
         }
 
     async def prepare(self) -> None:
-        if shown := {source.own_rubrics for source in self.own.sources.values() if source.own_rubrics}:
-            finder = await asyncio.to_thread(LeakFinder.of, self.context)
-            for own_rubrics in shown:
-                await asyncio.to_thread(own_rubrics.refuse_leaks, finder)
         await JudgeTrial(self.context).require_pass()
 
     async def work(self, row: Row, out: list[Record]) -> None:

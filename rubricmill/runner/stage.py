@@ -87,6 +87,9 @@ class Stage(ABC):
     def validate(self) -> None:  # noqa: B027
         """Raise InputError for what is wrong and cheap to see. Called before any stage of a build runs."""
 
+    def validate_with_benchmarks(self) -> None:  # noqa: B027
+        """Likewise, once `benchmark_index` is built. Called before the first stage that may spend."""
+
     def summarize(self) -> Summary:
         """Called after every run, when `context.table` reads this stage's result."""
         return Summary()

@@ -152,10 +152,17 @@ def test_an_embedder_decides_what_is_near(mill, example):
 
 def test_examples_from_a_listed_benchmark_are_refused(mill, example):
     keys = example("own-rubrics")
-    mill.build(None, until="draft_rubrics", **keys)
     write_rows(mill.folder / "eval.jsonl", [{"prompt": "Suggest a name for my bakery."}])
-    with pytest.raises(InputError, match=r"1 of 4 come from a listed benchmark.*record 3, from `ours`"):
-        mill.build(None, **keys, benchmarks=[{"name": "ours", "path": "eval.jsonl"}])
+
+    def requests_made_before_the_refusal():
+        mill.server.requests.clear()
+        with pytest.raises(InputError, match=r"1 of 4 come from a listed benchmark.*record 3, from `ours`"):
+            mill.build(None, **keys, benchmarks=[{"name": "ours", "path": "eval.jsonl"}])
+        return len(mill.server.requests)
+
+    assert requests_made_before_the_refusal() == 0
+    mill.build(None, until="draft_rubrics", **keys)
+    assert requests_made_before_the_refusal() == 0
 
 
 def test_rules_are_drafted_from_some_pairs_and_measured_on_the_others(mill, example):

@@ -25,6 +25,8 @@ class Admission(BaseModel):
     """The next run after this one begins a new build."""
     preview: bool = False
     """Whether the build has a row limit. Previews and whole builds share the reply cache and its books."""
+    rounds: int = 0
+    """Batch rounds answered since the build began, or since its recipe was last edited."""
 
     @classmethod
     def load(cls, path: Path) -> "Admission | None":

@@ -25,6 +25,7 @@ from rubricmill.runner.run import run_stage, summarize
 from rubricmill.runner.stage import RowStage, Stage
 from rubricmill.runner.tables import StageIndex
 
+MOST_ROUNDS = 8
 _DISK_FULL = ("No space left on device", "disk is full", "Disk quota exceeded")
 
 
@@ -101,8 +102,12 @@ class Build:
         return index
 
     def must_wait(self, name: str) -> bool:
-        """Shards are not made from the part of a build that a batch has answered so far."""
-        return name == "shards" and bool(self.pending().get("batch"))
+        """Shards wait for a batch, but not past the last round: stragglers must not hold up all rows."""
+        if name != "shards" or not self.pending().get("batch"):
+            return False
+        last = Admission.load(self._admission_file)
+        answered = last.rounds if last and last.preview == self.context.workspace.preview else 0
+        return answered < max(MOST_ROUNDS, sum(cast(RowStage, self.stage(s)).rounds() for s in PAID_STAGES))
 
     def funnel(self) -> list[ledger.FunnelStep]:
         return ledger.funnel(self.context.store, self.ledger_covers)
@@ -162,17 +167,21 @@ class Build:
             }
         if set(self.selected) & set(PAID_STAGES):
             asyncio.run(self.collect_batches())
-        if self._was_edited_while_waiting():
-            self.context.models.withdraw_files()
+        # Only a run of every paid stage will ask again for all that is still needed.
+        if set(PAID_STAGES) <= set(self.selected) and self._waits_for_a_batch():
+            self._count_a_round()
         self._started = True
 
-    def _was_edited_while_waiting(self) -> bool:
-        """Only a run of every paid stage will ask again for all that is still needed."""
-        if self.context.workspace.preview or not set(PAID_STAGES) <= set(self.selected):
-            return False
+    def _count_a_round(self) -> None:
+        models = self.context.models
         indexes = [index for name in PAID_STAGES if (index := self.context.store.index(name))]
-        edited = any(index.fingerprint != fingerprint_of(self.stage(index.stage)) for index in indexes)
-        return edited and self._waits_for_a_batch()
+        if any(index.fingerprint != fingerprint_of(self.stage(index.stage)) for index in indexes):
+            self._admission.rounds = 0
+            if not self.context.workspace.preview:
+                models.withdraw_files()
+        elif not models.waiting():
+            self._admission.rounds += 1
+        self._save_admission()
 
     def _join_or_begin_a_build(self) -> None:
         preview = self.context.workspace.preview

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from rubricmill.errors import ModelError
 from rubricmill.models.calls import Completion, Reply, Request, may_grow
-from rubricmill.text import well_formed
 from rubricmill.models.reading import answer_of, as_sampled, parse
 from rubricmill.templates import Templates
+from rubricmill.text import well_formed
 
 T = TypeVar("T", bound=BaseModel)
 Complete = Callable[[Request], Awaitable[Completion]]

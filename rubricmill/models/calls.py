@@ -11,8 +11,8 @@ import orjson
 
 from rubricmill.errors import Drop, ModelError, Pending
 from rubricmill.recipe.models import Model, Role
-from rubricmill.text import well_formed
 from rubricmill.records import Message
+from rubricmill.text import well_formed
 
 T = TypeVar("T")
 Turn = dict[str, str]

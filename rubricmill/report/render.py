@@ -15,7 +15,6 @@ from markupsafe import Markup, escape
 from rubricmill import __version__
 from rubricmill.export import GATES
 from rubricmill.export.folder import kept_builds
-from rubricmill.text import clipped
 from rubricmill.files import write_text
 from rubricmill.inspection.database import connect
 from rubricmill.judging.trial import JudgeTrial
@@ -25,6 +24,7 @@ from rubricmill.report.sample import sampled_rows
 from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
 from rubricmill.runner.tables import StageIndex
+from rubricmill.text import clipped
 
 # Plotly takes 4.7 MB. With these, the page stays under 10 MB however many and long the rows are.
 _BYTES_OF_ROWS = 3_000_000

@@ -1,6 +1,5 @@
 """The stage `draft_rubrics`: find a contrast, hold some of it out, and write from the rest."""
 
-import asyncio
 from functools import cached_property
 
 import polars as pl

@@ -76,7 +76,9 @@ async def _ask_once(
     temperature = _VOTING_TEMPERATURE if judge.votes > 1 else 0.0
 
     async def ask(limit: int) -> BaseModel:
-        request = render_request(judge.template, spec, criteria, response=without_middle(text, limit), **options)
+        request = render_request(
+            judge.template, spec, criteria, response=without_middle(text, limit), **options
+        )
         return await models.ask_json("judge", request, shape, sample=sample, temperature=temperature)
 
     reply, shown = await within_context(ask, min(len(text), judge.max_judged_characters))

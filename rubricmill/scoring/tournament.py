@@ -12,8 +12,8 @@ from pydantic import BaseModel, create_model
 from rubricmill.scoring.formulas import gate_standing, judged_weight
 from rubricmill.scoring.grades import Grades
 from rubricmill.scoring.judge import render_request, within_context
-from rubricmill.text import without_middle
 from rubricmill.scoring.spec import JudgeSpec, RewardSpec
+from rubricmill.text import without_middle
 
 if TYPE_CHECKING:
     from rubricmill.models import Models

@@ -7,8 +7,8 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from rubricmill.text import clipped, well_formed
 from rubricmill.errors import Drop
+from rubricmill.text import clipped, well_formed
 
 MAX_RECORD_CHARACTERS = 16_000_000
 

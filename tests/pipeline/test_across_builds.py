@@ -186,3 +186,16 @@ def test_an_edit_during_a_wait_takes_back_the_requests_that_it_outdates(tmp_path
 
     assert waiting_limits(100) == [100] * 16
     assert waiting_limits(200) == [200] * 16
+
+
+def test_rows_appended_during_every_wait_hold_up_the_dataset_for_eight_rounds_only(nights):
+    dataset, model = nights.output / "dataset", SimulatedModel()
+    for answered in range(9):
+        assert not dataset.exists()
+        nights.build(sums(4 + answered), models=BATCHED)
+        if answered == 3:
+            nights.build()  # Nothing has been answered since the last run, so this is no round.
+        answer_batch_files(nights.output, model)
+    assert (len(rows_of(dataset)), nights.last.pending()) == (11, {"batch": 1})
+    nights.build()
+    assert (len(rows_of(dataset)), nights.last.pending()) == (12, {})

@@ -15,7 +15,8 @@ _LEADING_LETTERS = re.compile(rf"{_LETTER}(?:{_JOINT}{_LETTER})*")
 # In a sentence, a capital is an option only when it is dressed or introduced as one.
 _NAMED_LETTER = re.compile(
     r"\(([A-J])\)|(?<![\w(])([A-J])\)|(?i:\b(?:option|choice|choose|pick|select|with|is|it's|be|or|and|maybe"
-    r"|perhaps|possibly)) ([A-HJ]|I(?! [a-z]))(?![\w'’])|^([A-J]) is (?:the )?(?:correct|right|best)"
+    r"|perhaps|possibly|(?:so|thus|hence|therefore),?(?= [A-J]\W*$)))"
+    r" ([A-HJ]|I(?! [a-z]))(?![\w'’])|^([A-J]) is (?:the )?(?:correct|right|best)"
 )
 
 

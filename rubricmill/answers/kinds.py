@@ -12,7 +12,9 @@ from rubricmill.records import AnswerKind
 _FUNCTIONS = re.compile(
     r"\\[a-zA-Z]+|\b(?:sqrt|sin|cos|tan|cot|sec|csc|log|ln|exp|pi|inf|infinity|oo|or|and)\b"
 )
-_MATHS = re.compile(r"[\d\\^=+*/<>√π∞]|^[(\[{].*,.*[)\]}]$|^-?[a-z]$|\b[a-z] ?- ?[a-z]\b")
+_MATHS = re.compile(
+    r"[\d\\^=+*/<>√π∞]|^[(\[{].*,.*[)\]}]$|^-?[a-z]$|\b[a-zA-Z] ?- ?[a-z]\b|\b[a-z] ?- ?[A-Z]\b"
+)
 # A clock time, a date, a range, a version, a code, a title: as arithmetic they would equal other things.
 _LITERAL = re.compile(
     r"\d{1,2}:\d\d(?::\d\d)? ?[ap]\.?m\.?|\d{4}-\d\d-\d\d|\d+/\d+/\d{4}|v?\d+(?:\.\d+){2,}|[A-Za-z]\+\+"

@@ -14,9 +14,9 @@ from rubricmill.answers.numbers import (
     quantity_of,
     read_quantity,
     with_decimal_points,
-    with_digits,
 )
 from rubricmill.answers.units import leading_unit
+from rubricmill.number_words import with_digits
 from rubricmill.sandbox.workers import Overran, Workers
 
 _workers = Workers("rubricmill.answers.symbolic:same", seconds=5)
@@ -29,7 +29,7 @@ _ALGEBRA = re.compile(
     r"\\[a-zA-Z]|[\^√π²³±<>≤≥]|\d!|\d[a-z]\b|\bsqrt|\bpi\b|[\w)] ?[-+*/×] ?[\w(]|^[(\[{].*[)\]}]\.?$"
 )
 _DENIAL = re.compile(
-    r"(?:\bnot|n't|\bnever|\bcannot|≠|\\neq?|(?:more|less|greater|fewer) than|<"
+    r"(?:\bnot|n't|\bnever|\bcannot|≠|\\neq?|(?:more|less|greater|fewer) than|anything but|<|≤|≥"
     r"|(?<![-=])(?<![a-z]{2})>)"
     r"(?: (?:be|equal|equals|to|exactly))*[\s$*\\(\[]*$",
     re.IGNORECASE,
@@ -38,6 +38,15 @@ _DENIAL = re.compile(
 _CIRCUMSTANCE = re.compile(
     r"\b(?:in|after|for|over|during|among|across|every|all|the|first) $", re.IGNORECASE
 )
+_OPERATOR = r"(?:times|plus|minus|over|(?:divided|multiplied) by|to the power(?: of)?)"
+_OPERATOR_BEFORE = re.compile(
+    rf"(?:\b(?:(?:log|ln|sin|cos|tan) ?\(?|(?:root|half|third|quarter) of |twice )"
+    rf"|\d {_OPERATOR} |^(?:over|under) )$",
+    re.IGNORECASE,
+)
+_OPERATOR_AFTER = re.compile(
+    rf" (?:squared|cubed|factorial|hundred|halves|thirds|and a half)\b| {_OPERATOR} \d+(?!\d| ?[a-z])|\.\d"
+)
 _LIST_GAP = re.compile(r"[\s,;/&|]*(?:and|to|-)?\s*")
 _CLOCK = re.compile(r"(?:at |[a-z] ?= ?)?([01]?\d|2[0-4]) ?: ?([0-5]\d)(?::([0-5]\d))?")
 
@@ -45,6 +54,8 @@ _CLOCK = re.compile(r"(?:at |[a-z] ?= ?)?([01]?\d|2[0-4]) ?: ?([0-5]\d)(?::([0-5
 @lru_cache(maxsize=16_384)
 def same_value(answer: str, offered: str) -> bool:
     """A comparison that does not end in time is a mismatch."""
+    if (spelled := with_digits(plain(offered))).isdigit():
+        offered = spelled
     expected, given = read_quantity(answer), read_quantity(offered)
     if expected and (given := given or read_quantity(with_decimal_points(plain(offered)))):
         return expected.equals(given)
@@ -183,6 +194,8 @@ def _in_expression(text: str, number: re.Match[str]) -> bool:
     before, after = text[: number.start()], text[number.end() :]
     return bool(
         re.search(r"(?:[\^√±{]|sqrt ?\(?|[\d)] ?[-+*/×:] ?)$", before)
+        or _OPERATOR_BEFORE.search(before)
+        or _OPERATOR_AFTER.match(after)
         or re.match(r" ?[\^√π]| ?\\[a-z]| ?(?:pi|sqrt)\b|[²³]| ?[-+*/×:] ?[\d(]|[xyzni]\b", after)
     )
 

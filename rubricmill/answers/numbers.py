@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from rubricmill.answers.units import Unit, leading_unit
-from rubricmill.number_words import TENS, UNDER_TWENTY, VALUES
+from rubricmill.number_words import VALUES
 
 _DECIMAL = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _SCALES = {
@@ -22,8 +22,6 @@ NUMBER = re.compile(
     rf"(?:[eE](?P<power>[-+]?\d{{1,3}})(?!\d))?(?: ?/ ?(?P<bottom>{_DECIMAL}))?"
     rf"(?: ?(?P<scale>(?ai:{'|'.join(_SCALES)}))(?![a-z]))?(?P<percent> ?%| percent\b)?"
 )
-_SMALL = "|".join([*UNDER_TWENTY, "twenty"])
-_TENS = "|".join(TENS)
 _UNIT_WORD = (
     r"(?:[A-Za-zμµΩ]{2,}\.?|a(?= [a-z]{3})|[ghmsACJKLMNVWΩ](?=$|[/^·]))"
     r"(?:[/·][A-Za-z]+){0,2}(?:\^\{?-?[123]\}?|[²³])?"
@@ -39,7 +37,7 @@ _TIMES_TEN = re.compile(
 )
 NOT_UNITS = re.compile(
     r"\b(?:or|oder|ou|and|to|not|pi|sqrt|plus|minus|over|factorial|hundred|dozen|halves|thirds?|than|wrong"
-    rf"|maybe|[ap]\.?m|sin|cos|tan|log|ln|(?!(?-i:AD|BC))[a-d][a-d]|[x-z][x-z]+|{_SMALL})\b"
+    rf"|maybe|[ap]\.?m|sin|cos|tan|log|ln|(?!(?-i:AD|BC))[a-d][a-d]|[x-z][x-z]+|{'|'.join(VALUES)})\b"
     r"|(?<![a-z] )(?:squared|cubed)|或",
     re.IGNORECASE,
 )
@@ -87,6 +85,7 @@ def plain(text: str) -> str:
     text = (
         text.replace("−", "-").replace("–", "-").replace("{,}", ",").replace("\\$", "$").replace("\\%", "%")
     )
+    text = text.replace(">=", "≥").replace("<=", "≤")
     text = re.sub(r"(?<=\d),?(?:\\[,!;]|\\ |[\u202f\u2009\xa0]) ?(?=\d{3}(?!\d))", ",", text)
     text = re.sub(r"(?<![\d.,])[1-9]\d{0,2}(?: \d{3})+(?![\d/])", lambda n: n[0].replace(" ", ","), text)
     text = re.sub(r"\\mu\s*(?:\\, ?)?(\\(?:text|mathrm)\{) ?", r"\1μ", text)
@@ -147,14 +146,3 @@ def read_quantity(text: str) -> Quantity | None:
         return None
     unit = text[found.end() :]
     return quantity_of(found) if _UNIT.fullmatch(unit) and not NOT_UNITS.search(unit) else None
-
-
-def with_digits(text: str) -> str:
-    """The text in lower case, with "7" for "seven"."""
-    text = re.sub(rf"(?<![\w-])({_TENS})(?:[- ]({_SMALL}))?(?![\w-])(?! hundred)", _tens, text.lower())
-    pattern = rf"(?<![\w-])({_SMALL})(?![\w-])(?! (?:hundred|of|half|third|{_SMALL})\b)"
-    return re.sub(pattern, lambda word: str(VALUES[word[1]]), text)
-
-
-def _tens(words: re.Match[str]) -> str:
-    return str(VALUES[words[1]] + VALUES[words[2] or "zero"])

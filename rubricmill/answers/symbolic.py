@@ -12,6 +12,7 @@ from sympy import Eq, Expr
 from sympy.core.evalf import PrecisionExhausted
 
 from rubricmill.answers.numbers import NOT_UNITS
+from rubricmill.answers.symbols import told_apart
 
 logging.disable(logging.CRITICAL)
 warnings.simplefilter("ignore")
@@ -52,9 +53,9 @@ def _as_latex(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _parsed(text: str) -> list[Any]:
+def _parsed(latex: str) -> list[Any]:
     # Unboxed, `2\sqrt{3}` would be read as 2.
-    boxed = f"\\boxed{{{_as_latex(text)}}}"
+    boxed = f"\\boxed{{{latex}}}"
     return list(parse(boxed, [_READING], extraction_mode="first_match", parsing_timeout=None))
 
 
@@ -92,6 +93,7 @@ def _repeats_differ(answer: str, offered: str) -> bool:
 
 def same(answer: str, offered: str) -> bool:
     try:
+        answer, offered = told_apart(_as_latex(answer), _as_latex(offered))
         expected, given = _parsed(answer), _parsed(offered)
         equal = verify(expected, given, timeout_seconds=None, allow_set_relation_comp=True)
         return bool(equal) and not (

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime
 
 from rubricmill.answers.final import DOUBT, Statement
-from rubricmill.answers.numbers import with_digits
+from rubricmill.number_words import with_digits
 
 _ARTICLES = frozenset({"a", "an", "the"})
 _EMOJI = re.compile("[\u2700-\u27bf\ufe0f\U0001f000-\U0001faff]")

@@ -35,7 +35,7 @@ ANSWER = _names(
     "final_answer answer ground_truth gt gt_answer gold_answer correct_answer expected_answer answer_key "
     "target gold answers"
 )
-CHOICE_ANSWER = _names("answer_index answer_idx correct_option correct label")
+CHOICE_ANSWER = _names("answer_index answer_idx correct_option cop correct label")
 SOLUTION = _names("solution reference_answer ideal")
 REFERENCE = _names(
     "reference reference_response reference_solution canonical_solution ideal_response "

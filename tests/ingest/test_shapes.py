@@ -324,3 +324,11 @@ def test_a_benchmark_keeps_items_that_could_not_be_trained_on(tmp_path):
     shaped(tmp_path, [{"question": "What?", "image": "a.png"}])
     file = LocalFile("rows.jsonl", Location(path="rows.jsonl"), tmp_path / "rows.jsonl")
     assert [turns(item) for item in read_prompts(file, "b", lenient=True)] == [[("user", "What?")]]
+
+
+@pytest.mark.parametrize(
+    ("written", "answer"), [('["25"]', "25"), ("[2, 5]", "[2, 5]"), ("[]", "[]"), ('["2", "5"]', None)]
+)
+def test_a_verl_ground_truth_may_be_a_list_packed_as_text(tmp_path, written, answer):
+    record = {"prompt": "Solve it.", "reward_model": {"ground_truth": written}}
+    assert prompt_from(tmp_path, record).answer == answer

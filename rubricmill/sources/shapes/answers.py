@@ -82,6 +82,8 @@ def answer_step(layout: Layout) -> Step | None:
             draft["reference"] = text
         if answer and (value := answer(record)) is not None:
             add_answer(value, draft)
+            if "answer" not in draft and "func_name" in str(value):
+                layout.note("its ground truth names another project's checks, which were not read")
         if reference and detects and "tests" not in draft and "answer" not in draft and "reference" in draft:
             text = draft["reference"]
             found = final_answer(text)
@@ -100,7 +102,18 @@ def _ground_truth(layout: Layout) -> Getter | None:
     if layout.setting("answer") is not None or not (keys := layout.take("answer", ["reward_model"])):
         return None
     layout.roles["answer"] += ".ground_truth"
-    return lambda record: member(unpacked(record[keys[0]]), ("ground_truth",))
+
+    def get(record: Fields) -> Any:
+        value = member(unpacked(record[keys[0]]), ("ground_truth",))
+        # The column must be text, so some sets write `["25"]`. A list of numbers is an answer as it stands.
+        packed = unpacked(value)
+        return (
+            packed
+            if packed and isinstance(packed, list) and all(type(item) is str for item in packed)
+            else value
+        )
+
+    return get
 
 
 def _instance_output(layout: Layout) -> Getter | None:

@@ -30,6 +30,7 @@ REASONS = {
     "joins_splits": "It would tie a training family to a validation family.",
     "contaminated": "It copies or restates a benchmark item.",
     "benchmark_twin": "A benchmark item with other numbers.",
+    "untestable": "Its tests import a module that the sandbox lacks. Add it to `reward.sandbox.packages`.",
     "no_contrast": "No response was clearly better than another, so no rubric could be written.",
     "rubric_inconsistent": "Its rubric did not rank the better responses first.",
     "rubric_gameable": "Junk scored too well under its rubric.",

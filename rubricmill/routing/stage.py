@@ -9,11 +9,13 @@ from pydantic import BaseModel
 from rubricmill.errors import Drop
 from rubricmill.judging.sizes import CHARACTERS_A_TOKEN
 from rubricmill.models import CallEstimate
-from rubricmill.records import Message, Record, RoutedPrompt, UniquePrompt
+from rubricmill.records import CodeTests, Message, Record, RoutedPrompt, UniquePrompt
 from rubricmill.routing import rules
 from rubricmill.routing.disputes import disputed_answer
 from rubricmill.routing.domains import DOMAINS, UNKNOWN, domains_of
 from rubricmill.runner.stage import Part, Row, RowStage, Screened, Summary, dropped
+from rubricmill.runner.tables import left_table
+from rubricmill.sandbox import missing_modules
 from rubricmill.schema import frame_of, frame_of_dicts
 
 _QUESTION = pl.col("messages").list.last().struct.field("content")
@@ -53,6 +55,16 @@ def _with_listed_choices(prompts: pl.DataFrame) -> pl.DataFrame:
     return prompts.update(found, on="id")
 
 
+def _untestable(prompts: pl.DataFrame, packages: list[str]) -> pl.DataFrame:
+    """Every rollout would fail these, and they would be taken for too hard."""
+    tested = prompts.filter(_HAS_TESTS)
+    missing = [", ".join(missing_modules(CodeTests(**tests), packages)) for tests in tested["tests"]]
+    lacking = tested.with_columns(missing=pl.Series(missing, dtype=pl.String)).filter(pl.col("missing") != "")
+    return dropped(
+        lacking, "untestable", pl.format("its tests import {}, which the sandbox lacks", "missing")
+    )
+
+
 class RoutedPrompts(RowStage):
     name = "routed_prompts"
     tables = {"routed_prompts": RoutedPrompt}
@@ -69,6 +81,7 @@ class RoutedPrompts(RowStage):
             "rules": rules.REVISION,
             "settings": settings.model_dump(mode="json") | {"review": self.review},
             "systems": self._systems(),
+            "packages": self.recipe.reward.sandbox.packages,
             "formats": [rules.instruction_for(kind) for kind in rules.FORMATS],
             "templates": self.context.templates.hashes("route"),
             "writer": models.identity("writer") if self.review != "never" else None,
@@ -76,7 +89,8 @@ class RoutedPrompts(RowStage):
         }
 
     def screen(self, prompts: pl.DataFrame) -> Screened:
-        ruled = self._ruled(prompts)
+        untestable = _untestable(prompts, self.recipe.reward.sandbox.packages)
+        ruled = self._ruled(prompts.join(untestable, on="id", how="anti", maintain_order="left"))
         unsure = pl.col("comparison").eq_missing("unsure")
         needs_model = (
             (unsure & (self.review != "never"))
@@ -86,7 +100,7 @@ class RoutedPrompts(RowStage):
         routed = self._routed(ruled.filter(~needs_model))
         dropping = pl.col("flags").list.filter(pl.element().is_in(self.recipe.routing.drop)).list.first()
         left = dropped(routed.filter(dropping.is_not_null()), dropping, dropping.replace(_FLAG_MEANINGS))
-        settled = Part({self.name: routed.filter(dropping.is_null())}, left)
+        settled = Part({self.name: routed.filter(dropping.is_null())}, pl.concat([untestable, left]))
         return Screened(settled, ruled.filter(needs_model).select("id", "comparison", "domain"))
 
     async def work(self, row: Row, out: list[Record]) -> None:
@@ -151,6 +165,12 @@ class RoutedPrompts(RowStage):
             for flag in ("guessable", "answer_disputed")
             if flag in flags
         ]
+        left = self.context.table(left_table(self.name)).scan()
+        if not (untestable := left.filter(reason="untestable").select("detail").collect()).is_empty():
+            warnings.append(
+                f"{untestable.height:,} prompts are `untestable`. Of the first, {untestable[0, 0]}. "
+                "To keep them, add the module and those that it imports to `reward.sandbox.packages`."
+            )
         facts = {kind: kinds.get(kind, 0) for kind in ("verifiable", "open_ended")}
         return Summary(facts | {"domains": domains, "flags": flags}, warnings)
 

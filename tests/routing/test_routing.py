@@ -157,3 +157,20 @@ def test_an_answer_is_compared_only_in_a_way_that_a_right_response_can_pass(tmp_
     for row in (rows["by text"], rows["by both"]):
         compared = {"answer": row["answer"], "kind": "choice", "choices": row["choices"]}
         assert [answers.matches(rf"\boxed{{{letter}}}", **compared) for letter in "AB"] == [False, True]
+
+
+def test_tests_that_import_what_the_sandbox_lacks_are_dropped_until_the_recipe_adds_it(tmp_path):
+    def task(number, opening):
+        return {"prompt": f"Write f, which adds {number}.", "test": f"{opening}\nassert f(0) == {number}"}
+
+    tasks = {
+        "lacking": task(1, "import os.path, yaml"),
+        "provided": task(2, "from solution import f\nfrom numpy.linalg import norm"),
+        "optional": task(3, "try:\n    import yaml\nexcept ImportError:\n    pass"),
+    }
+    rows, build, _ = routed(tmp_path, tasks)
+    assert set(rows) == {"provided", "optional"}
+    assert build.ledger().row(0, named=True)["reason"] == "untestable"
+    assert "import yaml, which" in build.context.store.built("routed_prompts").warnings[0]
+    rows, _, _ = routed(tmp_path, tasks, reward={"sandbox": {"packages": ["numpy", "yaml"]}})
+    assert set(rows) == set(tasks)

@@ -8,19 +8,18 @@ from functools import cached_property
 
 import polars as pl
 
-from rubricmill.leaks.items import SHORT, BenchmarkItem
+from rubricmill.leaks.items import SELF_CONTAINED, SHORT, BenchmarkItem
 from rubricmill.leaks.numbers import agree, digits_in, numbers_in, operators_in
 from rubricmill.leaks.text import Stream, normalised
 from rubricmill.leaks.windows import WindowIndex
 
 TINY = 7
 """Letters and digits, in bytes. A shorter item is found only as a whole turn."""
-SELF_CONTAINED = 80
-"""Letters from which a question is the same question whatever options follow it."""
 
 _NOT_ALPHANUMERIC = re.compile(r"[\x00-/:-`{-\x7f]+")
 _GAP = r"[\x00-/:-`{-\x7f]*"
 _SENTENCE_END = re.compile(rf"{_GAP}?(?:$|[?!:\n\"]|\.(?![0-9]))")
+_SENTENCE_BREAK = re.compile(r"[.?!]\s|\n")
 _OPTION_LABEL = re.compile(r"(?:^|\s)\(?[a-d][.):]\s")
 
 _COPY_COLUMNS = {"position": pl.Int64, "view": pl.Int64, "twin": pl.Boolean, "coverage": pl.Float64}
@@ -171,4 +170,12 @@ def _copy_among(views: list[View], plain: str) -> View | None:
         if found and not before[-1:].isdigit() and not after[:1].isdigit():
             return view
     numbers = numbers_in(plain)
-    return next((view for view in views if agree(view.numbers, numbers)), None)
+    return next((view for view in views if agree(view.numbers, numbers) or _only_moved(view, plain)), None)
+
+
+def _only_moved(view: View, plain: str) -> bool:
+    """Whether the numbers are in another order only because their sentences are."""
+    ours, theirs = (
+        sorted(filter(None, map(numbers_in, _SENTENCE_BREAK.split(text)))) for text in (view.plain, plain)
+    )
+    return ours == theirs

@@ -1,5 +1,6 @@
 """Benchmark items, and the views of each that a prompt is compared with."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,6 +12,11 @@ from rubricmill.records import Record
 
 SHORT = 40
 """Letters, in bytes. A shorter text can stand in another by chance."""
+SELF_CONTAINED = 80
+"""Letters from which a question is the same question whatever options or figure follow it."""
+
+# Training sets often strip these: the code of a figure, and a docstring's examples.
+_OFTEN_STRIPPED = re.compile(r"\[asy\].*?\[/asy\]|^[ \t]*>>> [^\n]*\n[^\n]*\n", re.DOTALL | re.MULTILINE)
 
 
 class BenchmarkItem(Record):
@@ -25,12 +31,19 @@ class BenchmarkItem(Record):
     choices: list[str] = []
 
 
+def _letters(text: str) -> int:
+    return len("".join(filter(str.isalpha, text)).encode())
+
+
 def _texts_of(item: BenchmarkItem) -> Iterable[tuple[str, bool]]:
     longest = max(item.turns, key=len)
     for turn in item.turns:
         # Any conversation may hold "Thanks, and in French?"
-        if turn is longest or len("".join(filter(str.isalpha, turn)).encode()) >= SHORT:
+        if turn is longest or _letters(turn) >= SHORT:
             yield turn.strip(), False
+        stripped = _OFTEN_STRIPPED.sub("", turn)
+        if stripped != turn and _letters(stripped) >= SELF_CONTAINED:
+            yield stripped.strip(), False
     if item.question:
         yield item.question.strip(), True
 

@@ -30,6 +30,7 @@ def verdicts(finder, texts):
         lambda text: f"<p>{text.replace(' ', '&nbsp;')}</p>",
         lambda text: text.replace(r"\frac", r"\dfrac").replace(r"\left", "").replace(r"\right", ""),
         lambda text: text.translate({code: code + 0xFEE0 for code in range(0x21, 0x7F)}),
+        lambda text: "> " + text.replace(" ", "\n> "),
         lambda text: f"Exercise 7, for 10 points: {text} Show your work.",
         lambda text: "The committee met again on Tuesday. " * 20_000 + text + "\nThe end." * 500,
     ],
@@ -37,6 +38,32 @@ def verdicts(finder, texts):
 def test_copies_are_found_in_every_script_and_dress(finder, change):
     found = finder.copies([change(text) for text in ex.ITEMS])
     assert found["item"].to_list() == list(range(len(ex.ITEMS)))
+
+
+@pytest.mark.parametrize(
+    "stripped",
+    [
+        "\n[asy]\nunitsize(12); draw(circle(origin, 4), dashed); label(midpoint(chord), north);"
+        " fill(sector(origin, 4, 0, 60), lightgray); dot(intersectionpoint(tangent, secant));\n[/asy]",
+        "\n>>> shaded_area(radius=4, chord_length=4, include_tangent=True, rounding='nearest')\n1.45\n"
+        ">>> shaded_area(radius=9, chord_length=0, include_tangent=False, rounding='never')\n0.0\n",
+    ],
+)
+def test_an_item_without_its_figure_or_examples_is_a_copy(stripped):
+    question = (
+        "A chord of length 4 cuts a circle of radius 4 into two parts, and the smaller part is shaded. "
+        "Find the area of the shaded part."
+    )
+    generic = "What is the area of the shaded region in the figure below?"
+    finder = LeakFinder(ex.items_of([question + stripped, generic + stripped.replace("4", "7")]))
+    assert finder.copies([question, generic])["position"].to_list() == [0]
+
+
+def test_a_copy_with_its_sentences_moved_is_no_twin():
+    first = "A ferry that crosses the northern sound every morning carries 48 passengers and their bicycles."
+    second = "At the lighthouse landing 15 of them go ashore to walk along the cliffs toward the old village."
+    finder = LeakFinder(ex.items_of([f"{first} {second}"]))
+    assert verdicts(finder, [f"{second} {first}"]) == ["contaminated"]
 
 
 def test_a_copy_with_a_typo_is_a_copy(finder):
@@ -53,6 +80,7 @@ def test_clean_prompts_match_nothing(finder):
         (ex.ORCHARD_TWIN, "benchmark_twin"),
         (ex.ORCHARD.replace("48", "148"), "benchmark_twin"),
         (ex.ORCHARD.replace("6 mornings", "six mornings"), "contaminated"),
+        (ex.ORCHARD.replace("48", "@").replace("15", "48").replace("@", "15"), "benchmark_twin"),
         (ex.CHINESE.replace("64", "72"), "benchmark_twin"),
         (r"Simplify $\sqrt{57}$.", "benchmark_twin"),
     ],

@@ -22,7 +22,7 @@ from rubricmill.hashing import digest
 from rubricmill.recipe.loading import load_recipe
 from rubricmill.runner.tables import Piece, Span
 from tests.support.builds import write_rows
-from tests.support.exports import ADVICE, quick_build, sums
+from tests.support.exports import ADVICE, quick_build, word_problems
 from tests.support.model_server import ModelServer
 from tests.support.simulated_model import SimulatedModel
 
@@ -30,7 +30,7 @@ BACKGROUND = "The clerk keeps a daybook, and checks each figure against the stoc
 
 
 def multiply(folder: Path, rows: int) -> None:
-    seeds = [row | {"prompt": BACKGROUND + row["prompt"]} for row in sums(9) + ADVICE]
+    seeds = [row | {"prompt": BACKGROUND + row["prompt"]} for row in word_problems(9) + ADVICE]
     write_rows(
         folder / "eval.jsonl",
         [{"prompt": "How many lorries does the ferry carry in one week of six crossings a day?"}],

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.exports import ADVICE, quick_build, sums
+from tests.support.exports import ADVICE, quick_build, word_problems
 from tests.support.model_server import ModelServer
 from tests.support.simulated_model import SimulatedModel
 
@@ -14,4 +14,4 @@ def server():
 @pytest.fixture(scope="package")
 def mixed(tmp_path_factory, server):
     """A finished build of verifiable and open-ended prompts. Tests only read it."""
-    return quick_build(tmp_path_factory.mktemp("mixed"), server, sums(9) + ADVICE).run()
+    return quick_build(tmp_path_factory.mktemp("mixed"), server, word_problems(9) + ADVICE).run()

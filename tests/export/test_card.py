@@ -11,7 +11,7 @@ from rubricmill.export.card import plain
 from rubricmill.export.launch import prompts_a_step
 from rubricmill.export.manifest import read_manifest
 from tests.support.builds import served_by
-from tests.support.exports import quick_build, rows_of, sums
+from tests.support.exports import quick_build, rows_of, word_problems
 
 ODD = "a|b <img src=x> [link](http://x) **bold** `code` ![i](j)\n# two $x$ _y_ ```"
 MODEL = "my model's $(name)"
@@ -21,7 +21,7 @@ MODEL = "my model's $(name)"
 def staged(tmp_path_factory, server):
     sampling = {"temperature": 0.7, "max_tokens": 300}
     extra = {"top_k": 20, "chat_template_kwargs": {"enable_thinking": False}}
-    rows = [*sums(11), {"prompt": f"{'日本語の長い文。' * 200} 4 + 5?", "answer": "9"}]
+    rows = [*word_problems(11), {"prompt": f"{'日本語の長い文。' * 200} 4 + 5?", "answer": "9"}]
     build = quick_build(
         tmp_path_factory.mktemp("with space"),
         server,
@@ -117,7 +117,7 @@ def test_the_batch_size_gives_at_least_one_step(rows, batch):
 def test_the_trl_script_takes_a_real_step(tmp_path, server):
     model = "HuggingFaceTB/SmolLM2-135M-Instruct"
     models = served_by(server, model=model, max_tokens=4, temperature=0.7)
-    dataset = quick_build(tmp_path, server, sums(4), models=models).run().context.workspace.dataset
+    dataset = quick_build(tmp_path, server, word_problems(4), models=models).run().context.workspace.dataset
     small = "--use_cpu --bf16 false --gradient_checkpointing false --max_steps 1 --logging_steps 1"
     done = subprocess.run(
         [sys.executable, dataset / "launch/train_trl.py", *small.split(), "--save_strategy", "no"],

@@ -9,7 +9,7 @@ from rubricmill.export import GATES, gates
 from rubricmill.export.manifest import read_manifest
 from rubricmill.export.reading import outline
 from tests.support.builds import served_by, write_rows
-from tests.support.exports import files_of, quick_build, rows_of, shard_facts, sums
+from tests.support.exports import files_of, quick_build, rows_of, shard_facts, word_problems
 from tests.support.model_server import ModelServer, error
 from tests.support.simulated_model import SimulatedModel
 
@@ -78,8 +78,8 @@ def test_junk_fails_the_gate_unless_its_rows_are_flagged(rows):
 
 
 def test_a_collapse_leaves_the_last_dataset_until_it_is_allowed(tmp_path, server):
-    dataset = quick_build(tmp_path, server, sums(9)).run().context.workspace.dataset
-    good, smaller = files_of(dataset), quick_build(tmp_path, server, sums(4))
+    dataset = quick_build(tmp_path, server, word_problems(9)).run().context.workspace.dataset
+    good, smaller = files_of(dataset), quick_build(tmp_path, server, word_problems(4))
 
     for _ in range(2):
         with pytest.raises(RunError, match="4 rows, and the last dataset has 9"):
@@ -95,7 +95,9 @@ def test_a_benchmark_item_in_a_system_prompt_fails_the_leak_gate(tmp_path, serve
     item = "A ferry takes 14 lorries and 53 cars on each of 6 daily crossings. How many is that a week?"
     write_rows(tmp_path / "eval.jsonl", [{"prompt": item}])
     source = {"path": "prompts.jsonl", "system": f"Answer as in this example. {item} 2814."}
-    build = quick_build(tmp_path, server, sums(3), sources=[source], benchmarks=[{"path": "eval.jsonl"}])
+    build = quick_build(
+        tmp_path, server, word_problems(3), sources=[source], benchmarks=[{"path": "eval.jsonl"}]
+    )
 
     with pytest.raises(RunError, match=r"3 prompts .* hold an item of eval"):
         build.run()
@@ -110,7 +112,7 @@ def test_model_errors_beyond_a_few_fail_the_build(tmp_path):
         return error(400, "refused") if refused else model(body)
 
     with ModelServer(answer) as server:
-        build = quick_build(tmp_path, server, sums(12), models=served_by(server, retries=0))
+        build = quick_build(tmp_path, server, word_problems(12), models=served_by(server, retries=0))
         with pytest.raises(RunError, match="cost 3 of 12 prompts"):
             build.run()
         del failing[1:]
@@ -118,7 +120,7 @@ def test_model_errors_beyond_a_few_fail_the_build(tmp_path):
 
 
 def test_a_budget_exports_what_is_finished_but_never_a_collapse(tmp_path, server):
-    nothing = quick_build(tmp_path, server, sums(12), budget={"calls": 0}).run()
+    nothing = quick_build(tmp_path, server, word_problems(12), budget={"calls": 0}).run()
     dataset = nothing.context.workspace.dataset
     assert (dataset.exists(), shard_facts(nothing)["exported"]) == (False, False)
 

@@ -12,7 +12,7 @@ from rubricmill.export.manifest import read_manifest
 from rubricmill.export.provenance import publishable
 from rubricmill.export.row import SHARD_SCHEMA, ShardRow
 from tests.support.builds import served_by, write_rows
-from tests.support.exports import ADVICE, files_of, quick_build, rows_of, shard_facts, sums
+from tests.support.exports import ADVICE, files_of, quick_build, rows_of, shard_facts, word_problems
 from tests.support.model_server import ModelServer
 from tests.support.simulated_model import PITFALL, SimulatedModel, response_with
 
@@ -54,7 +54,7 @@ def test_an_open_ended_row_shows_its_rubric_with_pitfalls_negative(mixed):
 def test_marked_rows_say_what_they_failed_and_pass_the_gates(tmp_path):
     pairs = [row | {"chosen": response_with(4), "rejected": response_with(1)} for row in ADVICE[:2]]
     with ModelServer(SimulatedModel(always_met=True)) as server:
-        build = quick_build(tmp_path, server, sums(2) + pairs, rubrics={"on_fail": "mark"}).run()
+        build = quick_build(tmp_path, server, word_problems(2) + pairs, rubrics={"on_fail": "mark"}).run()
     dataset = build.context.workspace.dataset
 
     assert [bool(row["evidence"]["failed"]) for row in rows_of(dataset) if row["rubric"]] == [True, True]
@@ -64,7 +64,7 @@ def test_marked_rows_say_what_they_failed_and_pass_the_gates(tmp_path):
 
 def test_a_hinted_row_ships_beside_its_parent_with_its_own_prompt_and_difficulty(tmp_path):
     steps = "First set the two amounts side by side.\nThen add the units.\nThen carry and add the tens.\n"
-    rows = [row | {"answer": f"{steps}#### {row['answer']}"} for row in sums(3)]
+    rows = [row | {"answer": f"{steps}#### {row['answer']}"} for row in word_problems(3)]
     model = SimulatedModel(pass_rate=lambda prompt: 0.5 if "side by side" in prompt else 0)
     with ModelServer(model) as server:
         build = quick_build(tmp_path, server, rows + ADVICE[:1], difficulty={"hints": 2}).run()
@@ -82,7 +82,7 @@ def test_the_dataset_is_the_same_in_another_folder_and_under_another_address(mix
     shutil.copytree(mixed.context.workspace.cache, tmp_path / "moved/elsewhere/cache")
     with ModelServer(SimulatedModel()) as other:
         again = quick_build(
-            tmp_path / "moved", other, sums(9) + ADVICE, output="elsewhere", budget={"calls": 10**6}
+            tmp_path / "moved", other, word_problems(9) + ADVICE, output="elsewhere", budget={"calls": 10**6}
         ).run()
 
     assert files_of(again.context.workspace.dataset) == files_of(mixed.context.workspace.dataset)
@@ -94,7 +94,7 @@ def test_no_file_holds_a_folder_an_address_a_key_or_benchmark_text(tmp_path, ser
     build = quick_build(
         tmp_path,
         server,
-        sources=[{"path": str(write_rows(tmp_path / "in/a.jsonl", [*sums(3), {"prompt": item}]))}],
+        sources=[{"path": str(write_rows(tmp_path / "in/a.jsonl", [*word_problems(3), {"prompt": item}]))}],
         benchmarks=[{"name": "ours", "query": f"SELECT '{item}' AS prompt"}],
         models=served_by(server, api_key_env="MY_KEY"),
     ).run()
@@ -125,7 +125,7 @@ def test_what_of_a_setting_is_published(value, shown):
 
 
 def test_a_build_with_nothing_new_touches_nothing_and_mends_damage(tmp_path, server):
-    build = quick_build(tmp_path, server, sums(5)).run()
+    build = quick_build(tmp_path, server, word_problems(5)).run()
     dataset = build.context.workspace.dataset
     shard, files = dataset / "data/train-00000.parquet", files_of(dataset)
     inode = shard.stat().st_ino
@@ -145,13 +145,13 @@ def test_a_build_with_nothing_new_touches_nothing_and_mends_damage(tmp_path, ser
 
 
 def test_each_build_says_what_changed_and_earlier_ones_are_kept_and_pruned(tmp_path, server):
-    first = quick_build(tmp_path, server, sums(6), export={"keep_builds": 2}).run()
+    first = quick_build(tmp_path, server, word_problems(6), export={"keep_builds": 2}).run()
     dataset, builds = first.context.workspace.dataset, tmp_path / "build/builds"
     first_files = files_of(dataset)
-    leak = write_rows(tmp_path / "eval.jsonl", sums(1, start=1))
+    leak = write_rows(tmp_path / "eval.jsonl", word_problems(1, start=1))
     keys = {"benchmarks": [{"path": leak.name}], "export": {"keep_builds": 2}}
 
-    changes = shard_facts(quick_build(tmp_path, server, sums(8, start=1), **keys).run())["changes"]
+    changes = shard_facts(quick_build(tmp_path, server, word_problems(8, start=1), **keys).run())["changes"]
 
     assert (changes["added"], changes["reward_changed"], changes["difficulty_changed"]) == (3, 0, 0)
     assert changes["removed_because"] == {"contaminated": 1, "left_the_source": 1}
@@ -170,7 +170,7 @@ def test_each_build_says_what_changed_and_earlier_ones_are_kept_and_pruned(tmp_p
 
 
 def test_a_users_own_folder_named_dataset_is_not_replaced(tmp_path, server):
-    mine = write_rows(tmp_path / "dataset/mine.jsonl", sums(3))
+    mine = write_rows(tmp_path / "dataset/mine.jsonl", word_problems(3))
     asked = len(server.requests)
 
     with pytest.raises(InputError, match=r"mine\.jsonl"):

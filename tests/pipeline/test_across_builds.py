@@ -7,7 +7,7 @@ import pytest
 
 from rubricmill.errors import RunError
 from tests.support.builds import build_of, served_by, write_rows
-from tests.support.exports import ADVICE, files_of, rows_of, sums
+from tests.support.exports import ADVICE, files_of, rows_of, word_problems
 from tests.support.model_server import answer_batch_files, error
 from tests.support.simulated_model import SimulatedModel, response_with
 
@@ -68,7 +68,7 @@ def requests_waiting(nights):
 
 
 def test_what_decides_nothing_costs_nothing(nights, server):
-    rows = [*sums(3), preference(5, 1), preference(4, 0)]
+    rows = [*word_problems(3), preference(5, 1), preference(4, 0)]
     nights.build(rows)
     dataset, sides = files_of(nights.output / "dataset"), nights.sides()
     shutil.rmtree(nights.output / "tables")
@@ -81,7 +81,7 @@ def test_what_decides_nothing_costs_nothing(nights, server):
 
 
 def test_an_edited_answer_and_an_edited_benchmark_reach_old_rows(nights):
-    rows = sums(4)
+    rows = word_problems(4)
     write_rows(nights.folder / "exam.jsonl", [{"prompt": ITEM}])
     nights.build(rows, benchmarks=[{"name": "exam", "path": "exam.jsonl"}])
     write_rows(nights.folder / "exam.jsonl", [rows[0]])
@@ -91,7 +91,7 @@ def test_an_edited_answer_and_an_edited_benchmark_reach_old_rows(nights):
 
 
 def test_a_budget_stop_moves_no_prompt_to_the_other_side(nights, server):
-    nights.build(sums(12))
+    nights.build(word_problems(12))
     sides = nights.sides()
     nights.build(models=served_by(server, model="newer"), budget={"calls": 6})
     assert nights.last.pending()
@@ -101,7 +101,7 @@ def test_a_budget_stop_moves_no_prompt_to_the_other_side(nights, server):
 
 
 def test_a_failed_call_moves_no_prompt_to_the_other_side(nights, server):
-    rows = sums(5)
+    rows = word_problems(5)
     nights.build(rows)
     sides, answer = nights.sides(), server.answer
     (held_out,) = (row["prompt"] for row in rows if sides[id_of(nights, row)] == "validation")
@@ -114,12 +114,12 @@ def test_a_failed_call_moves_no_prompt_to_the_other_side(nights, server):
 
 
 def test_a_refused_dataset_settles_no_side_and_forgets_no_family(nights):
-    rows = [*sums(5), story(12, 30)]
+    rows = [*word_problems(5), story(12, 30)]
     nights.build(rows)
     rows.insert(0, story(7, 81))
     nights.build(rows)
     dataset, sides = files_of(nights.output / "dataset"), nights.sides()
-    trained = [row for row in sums(5) if sides[id_of(nights, row)] == "train"]
+    trained = [row for row in word_problems(5) if sides[id_of(nights, row)] == "train"]
     with pytest.raises(RunError, match="row_count_holds"):
         nights.build(trained[:2])
     nights.build(rows)
@@ -140,10 +140,10 @@ def test_a_prompt_that_comes_back_joins_the_copy_or_twin_that_took_its_place(nig
 
 @pytest.mark.parametrize("between", [{"until": "unique_prompts"}, {"limit": 1}])
 def test_a_smaller_run_leaves_a_waiting_build_its_batch_and_its_spending(nights, between):
-    nights.build(sums(1), models=BATCHED, budget={"calls": 6})
+    nights.build(word_problems(1), models=BATCHED, budget={"calls": 6})
     answer_batch_files(nights.output, SimulatedModel())
     nights.build()
-    nights.build(sums(9))
+    nights.build(word_problems(9))
     waiting = requests_waiting(nights)
     for _ in range(2):
         nights.build(**between)
@@ -155,12 +155,12 @@ def test_a_smaller_run_leaves_a_waiting_build_its_batch_and_its_spending(nights,
 
 
 def test_a_preview_and_a_whole_build_each_have_their_own_allowance(nights):
-    rows = sums(9)
+    rows = word_problems(9)
     nights.build(rows, limit=2, budget={"calls": 4})
     nights.build()
     assert nights.sent == 4
     shutil.rmtree(nights.output / "preview")
-    nights.build(sums(2, start=20), limit=2)
+    nights.build(word_problems(2, start=20), limit=2)
     assert nights.sent == 4
 
 
@@ -168,7 +168,7 @@ def test_a_teacher_that_failed_is_asked_again_by_the_next_build_and_the_policy_i
     answer = server.answer
     server.answer = lambda body: error(400, "No.") if body["model"] == "teacher" else answer(body)
     models = served_by(server) | {"teacher": {"base_url": server.url, "model": "teacher"}}
-    nights.build([*ADVICE[:2], *sums(1)], until="responses", models=models)
+    nights.build([*ADVICE[:2], *word_problems(1)], until="responses", models=models)
     assert nights.last.ledger()["reason"].to_list() == ["model_error", "model_error", None]
     server.answer = answer
     nights.build(until="responses")
@@ -178,7 +178,7 @@ def test_a_teacher_that_failed_is_asked_again_by_the_next_build_and_the_policy_i
 def test_an_edit_during_a_wait_takes_back_the_requests_that_it_outdates(tmp_path):
     def waiting_limits(max_tokens):
         models = {"default": {"model": "offline", "batch": "files", "max_tokens": max_tokens}}
-        build_of(tmp_path, sums(2), models=models).run()
+        build_of(tmp_path, word_problems(2), models=models).run()
         files = (tmp_path / "build" / "batch" / "requests").glob("*.jsonl")
         return [
             json.loads(line)["body"]["max_tokens"] for file in files for line in file.read_text().splitlines()
@@ -192,7 +192,7 @@ def test_rows_appended_during_every_wait_hold_up_the_dataset_for_eight_rounds_on
     dataset, model = nights.output / "dataset", SimulatedModel()
     for answered in range(9):
         assert not dataset.exists()
-        nights.build(sums(4 + answered), models=BATCHED)
+        nights.build(word_problems(4 + answered), models=BATCHED)
         if answered == 3:
             nights.build()  # Nothing has been answered since the last run, so this is no round.
         answer_batch_files(nights.output, model)

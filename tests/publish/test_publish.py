@@ -15,7 +15,7 @@ from rubricmill.errors import InputError, RunError
 from rubricmill.publish import check_access, publish, push
 from rubricmill.recipe.loading import load_recipe
 from tests.support.builds import write_recipe, write_rows
-from tests.support.exports import files_of, quick_build, rows_of, sums
+from tests.support.exports import files_of, quick_build, rows_of, word_problems
 from tests.support.hub_server import READ_TOKEN, TOKEN, HubServer, Refusal
 from tests.support.model_server import ModelServer
 from tests.support.simulated_model import SimulatedModel
@@ -28,8 +28,8 @@ def built(tmp_path_factory):
     """Two output folders: `old` has many small shards, and `new` has other rows in one."""
     folder = tmp_path_factory.mktemp("built")
     with ModelServer(SimulatedModel()) as server:
-        quick_build(folder, server, sums(6), output="old", export={"shard_megabytes": 0.001}).run()
-        quick_build(folder, server, sums(7, start=2), output="new").run()
+        quick_build(folder, server, word_problems(6), output="old", export={"shard_megabytes": 0.001}).run()
+        quick_build(folder, server, word_problems(7, start=2), output="new").run()
     return SimpleNamespace(
         folder=folder, **{name: files_of(folder / name / "dataset") for name in ("old", "new")}
     )
@@ -207,7 +207,7 @@ def test_a_source_that_is_not_redistributable_blocks_a_public_push(hub, recipe, 
     with pytest.raises(InputError, match="not redistributable: prompts"):
         check_access(recipe("unbuilt", private=False, sources=restricted))
     with ModelServer(SimulatedModel()) as server:
-        quick_build(tmp_path, server, sums(3), sources=restricted).run()
+        quick_build(tmp_path, server, word_problems(3), sources=restricted).run()
 
     # The mark is gone from the recipe, but the rows are still in the dataset.
     with pytest.raises(InputError, match="not redistributable"):
@@ -220,12 +220,12 @@ def test_only_a_whole_dataset_from_a_build_that_passed_is_published(hub, built, 
     with pytest.raises(InputError, match="There is no dataset"):
         publish(recipe("unbuilt"))
 
-    write_rows(tmp_path / "eval.jsonl", sums(1, start=3))
+    write_rows(tmp_path / "eval.jsonl", word_problems(1, start=3))
     with pytest.raises(RunError, match="not checked against eval"):
         publish(recipe(benchmarks=[{"path": "eval.jsonl"}]))
 
     with ModelServer(SimulatedModel()) as server, pytest.raises(RunError):
-        quick_build(tmp_path, server, sums(2), output="new").run()
+        quick_build(tmp_path, server, word_problems(2), output="new").run()
     with pytest.raises(RunError, match="row_count_holds"):
         publish(recipe())
 

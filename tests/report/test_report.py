@@ -9,7 +9,7 @@ from rubricmill.report import write_report
 from rubricmill.report.overlap import side_by_side
 from tests.support.browser import browser_page
 from tests.support.builds import served_by, write_rows
-from tests.support.exports import ADVICE, quick_build, sums
+from tests.support.exports import ADVICE, quick_build, word_problems
 from tests.support.model_server import ModelServer
 from tests.support.simulated_model import FACETS, SimulatedModel, criterion
 
@@ -33,7 +33,13 @@ def full(tmp_path_factory, server):
     folder = tmp_path_factory.mktemp("full [1]")
     write_rows(folder / "eval.jsonl", [{"prompt": f"{ITEM} <b>bold"}])
     odd = {"prompt": f"Explain this page to me: {MARKUP}", "domain": "<b>web</b>"}
-    rows = [*sums(22), *sums(1), ADVICE[0], odd, {"prompt": f"Please solve. {ITEM} <b>bold"}]
+    rows = [
+        *word_problems(22),
+        *word_problems(1),
+        ADVICE[0],
+        odd,
+        {"prompt": f"Please solve. {ITEM} <b>bold"},
+    ]
     models = served_by(server, prices={"input": 10, "output": 10})
     build = quick_build(folder, server, rows, name=MARKUP, benchmarks=[{"path": "eval.jsonl"}], models=models)
     return build.run().write_report()
@@ -68,13 +74,13 @@ def test_users_text_is_escaped_wherever_it_stands(full):
 
 
 def test_it_leads_with_a_failed_gate_and_works_from_any_stage(tmp_path, server):
-    build = quick_build(tmp_path, server, sums(5))
+    build = quick_build(tmp_path, server, word_problems(5))
     assert "Nothing is built yet" in body_of(write_report(build.context))
     assert "Built as far as unique_prompts" in body_of(build.run(until="unique_prompts").write_report())
     assert "Every gate passed" in body_of(build.run().write_report())
     assert "The disk is full" in text_of(write_report(build.context, "The disk is full."), "attention")
 
-    smaller = quick_build(tmp_path, server, sums(2))
+    smaller = quick_build(tmp_path, server, word_problems(2))
     with pytest.raises(RunError):
         smaller.run()
     report = smaller.write_report()

@@ -13,7 +13,7 @@ ADVICE = [
 ]
 
 
-def sums(count, start=0):
+def word_problems(count, start=0):
     """Word problems that the simulated model can answer, no two of them near twins."""
     goods = _GOODS.split()
     return [

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.exports import ADVICE, quick_build, sums
+from tests.support.exports import ADVICE, quick_build, word_problems
 from tests.support.model_server import ModelServer
 from tests.support.simulated_model import SimulatedModel
 
@@ -28,7 +28,7 @@ def judge():
 @pytest.fixture(scope="package")
 def dataset(tmp_path_factory, judge):
     """Shards with every kind of reward: answers, checks, code tests and rubrics."""
-    rows = [*sums(4), *RULES, CODE, *ADVICE]
+    rows = [*word_problems(4), *RULES, CODE, *ADVICE]
     rubrics = {"trial": {"cases": 0, "pairs": 0}, "on_fail": "mark"}
     build = quick_build(tmp_path_factory.mktemp("trainers"), judge, rows, rubrics=rubrics)
     build.run()

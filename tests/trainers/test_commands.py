@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from pipelines.cli import app
 from rubricmill.errors import InputError, RunError
 from tests.support.builds import served_by, write_recipe, write_rows
-from tests.support.exports import ADVICE, rows_of, sums
+from tests.support.exports import ADVICE, rows_of, word_problems
 from tests.support.model_server import Fault, ModelServer
 from tests.support.simulated_model import response_with
 from tests.trainers.conftest import CODE
@@ -24,7 +24,7 @@ def lines_of(path):
 
 def test_score_finds_prompts_by_id_or_text(dataset, judge, tmp_path):
     answered = next(row for row in rows_of(dataset) if row["reward_model"]["ground_truth"])
-    problem = sums(1)[0]
+    problem = word_problems(1)[0]
     responses = write_rows(
         tmp_path / "mine.jsonl",
         [

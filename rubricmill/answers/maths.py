@@ -47,6 +47,7 @@ _OPERATOR_BEFORE = re.compile(
 _OPERATOR_AFTER = re.compile(
     rf" (?:squared|cubed|factorial|hundred|halves|thirds|and a half)\b| {_OPERATOR} \d+(?!\d| ?[a-z])|\.\d"
 )
+_DANGLING = re.compile(r"(?:[=+×/,:(]| [-*]| (?:a|an|the|of|to|from|for|by|with|and|is|are|has|have|so))$")
 _LIST_GAP = re.compile(r"[\s,;/&|]*(?:and|to|-)?\s*")
 _CLOCK = re.compile(r"(?:at |[a-z] ?= ?)?([01]?\d|2[0-4]) ?: ?([0-5]\d)(?::([0-5]\d))?")
 
@@ -138,6 +139,8 @@ def _is_algebra(spans: list[str]) -> bool:
 def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
     """A marked answer is the first number, after any "="; in prose it is the last, or the one in bold."""
     sentence = statement.parts[0]
+    if statement.form == "prose" and _breaks_off(statement):
+        return False
     if statement.form == "prose" and not re.search(r"\d", sentence):
         # A closing pleasantry is passed over.
         sentence = next(
@@ -178,6 +181,13 @@ def _sentence_gives(statement: Statement, expected: Quantity) -> bool:
         if DOUBT.search(gap) or _LIST_GAP.fullmatch(gap) or listed:
             offered.append(neighbour)
     return all((value := quantity_of(number)) and expected.equals(value) for number in offered)
+
+
+def _breaks_off(statement: Statement) -> bool:
+    """Whether the response was cut off in its working, whose last number would be right only by luck."""
+    last = statement.parts[0].rstrip()
+    is_bare_words = last[-1].isalpha() and last.isascii() and not re.search(r"\d", last)
+    return bool(_DANGLING.search(last) or (statement.before and is_bare_words))
 
 
 def _has_remainder(number: re.Match[str], following: list[re.Match[str]]) -> bool:

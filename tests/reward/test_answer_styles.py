@@ -40,6 +40,7 @@ RIGHT = [
     ("18", r"\boxed{\text{eighteen}}"),
     ("5", "She rang 5 times over 3 days."),
     ("5", "Answer: 5 dozen eggs"),
+    ("5", "We take 2 from 7.\nSo she has 5 eggs left"),
     ("C", "A is too small, and B is too large. Therefore, C."),
     (r"\pi R^2 - \pi r^2", r"\boxed{\pi(R^2-r^2)}"),
     (r"\frac{1}{R_1 - r_1}", r"\boxed{-\frac{1}{r_1 - R_1}}"),
@@ -148,6 +149,9 @@ WRONG = [
             "over 5",
         )
     ),
+    ("2", "He adds 2 figures, which makes 10 + 2 ="),
+    ("1", "So he removed 1 figure from"),
+    ("22", "That leaves 37 - 15 = 22 pounds.\nNext we find the total"),
     ("C", "So C is too large."),
     ("R - r", r"\boxed{r - R}"),
     (r"\frac{GMm}{r}", r"\boxed{\frac{Gm^2}{r}}"),

@@ -18,7 +18,7 @@ from rubricmill.runner.stage import Part, SourceStage, Summary, Unit
 from rubricmill.schema import frame_of, records_of
 from rubricmill.sources import Origin, Reader, origins
 
-_READING_VERSION = 1
+_READING_VERSION = 2
 _MOST_WARNINGS = 10
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rubricmill.leaks.restatements import RestatementIndex
     from rubricmill.runner.context import Context
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise it with any change to a rule or a weight, so that builds decide their prompts again."""
 BYTES_A_CHUNK = 1_500_000
 """Bounds the working arrays, which take some fifty times the text."""

@@ -14,7 +14,7 @@ from rubricmill.records import AnswerKind
 Format = AnswerKind | Literal["code"]
 
 # Raise it when the same prompt could be routed another way, so that builds route again.
-REVISION = 1
+REVISION = 2
 
 SURELY_SHORT = 4
 SURELY_LONG = 12

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 SPEC_VERSION = 1
 # Raise it when the same spec and response could get another score, so that builds grade again.
-SCORER_REVISION = 3
+SCORER_REVISION = 4
 
 
 class AnswerSpec(Record):

@@ -9,6 +9,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _UNDER_TWENTY = {word: value for value, word in enumerate(f"{_UNITS} {_TEENS}".split())}
 VALUES = _UNDER_TWENTY | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
 _WORDS = {value: word for word, value in VALUES.items()}
+_ADDENDS = VALUES | {"a": 1, "and": 0}
 _SCALES = {"billion": 10**9, "million": 10**6, "thousand": 10**3}
 
 _DIGIT, _TEEN, _TEN = (f"(?:{words.replace(' ', '|')})" for words in (_UNITS, _TEENS, _TENS))
@@ -45,7 +46,7 @@ def _digits(run: re.Match[str]) -> str:
         if word in _SCALES:
             total, group = total + group * _SCALES[word], 0
         else:
-            group = group * 100 if word == "hundred" else group + {**VALUES, "a": 1, "and": 0}[word]
+            group = group * 100 if word == "hundred" else group + _ADDENDS[word]
     places = (
         "5" if number["half"] else "".join(str(VALUES[word]) for word in (number["places"] or "").split())
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rubricmill.answers.choices import chosen_letters, letters_of
-from rubricmill.answers.final import DOUBT, Statement, final_statement
+from rubricmill.answers.final import DOUBT, Statement, announced, final_statement
 from rubricmill.answers.kinds import bare
 from rubricmill.answers.kinds import format_instruction as format_instruction
 from rubricmill.answers.kinds import kind_of as kind_of
@@ -65,10 +65,7 @@ def _states(statement: Statement, answer: str, kind: AnswerKind, choices: Sequen
 
 def final_answer(response: str, *, thinking: bool = False) -> str | None:
     """What the response boxes or announces as its answer. None if it does neither."""
-    statement = final_statement(visible_text(response, thinking))
-    if statement is None or statement.form == "prose":
-        return None
-    return ", ".join(statement.parts).strip().removesuffix(".")
+    return announced(visible_text(response, thinking))
 
 
 def equivalent(first: str, second: str) -> bool:

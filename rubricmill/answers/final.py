@@ -85,6 +85,14 @@ def final_statement(response: str) -> Statement | None:
     return Statement([last[-_LONGEST_ANSWER:]], "prose", "\n".join(earlier)[-_CONTEXT:], "", text)
 
 
+def announced(text: str) -> str | None:
+    """What the text boxes or marks as its answer. None if it does neither."""
+    statement = final_statement(text)
+    if statement is None or statement.form == "prose":
+        return None
+    return ", ".join(statement.parts).strip().removesuffix(".")
+
+
 def _marked(text: str, marker: re.Match[str]) -> Statement:
     rest = re.sub(r"\A(?:\n[-*•] |[\s:]|\*\*(?=\s))+", "", text[marker.end() :])
     shown = _DISPLAY.match(rest)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rubricmill.answers.choices import letters_of
-from rubricmill.answers.final import final_statement
+from rubricmill.answers.final import announced
 from rubricmill.answers.numbers import read_quantity
 from rubricmill.answers.text import unwrapped
 from rubricmill.records import AnswerKind
@@ -37,9 +37,7 @@ def bare(answer: object) -> str:
     """An answer without the box, the `####` or the words that a dataset put around it."""
     text = "" if answer is None else str(answer).strip()
     if "\\boxed" in text or "####" in text or re.match(r"(?i)(?:the )?(?:final )?answer(?::| is\b)", text):
-        statement = final_statement(text)
-        if statement and statement.form != "prose":
-            text = ", ".join(statement.parts).strip().removesuffix(".") or text
+        text = announced(text) or text
     return re.sub(r"(?i)^(?:approximately|about|approx\.) (?=-?\$?\d)", "", text)
 
 

@@ -55,10 +55,11 @@ _CLOCK = re.compile(r"(?:at |[a-z] ?= ?)?([01]?\d|2[0-4]) ?: ?([0-5]\d)(?::([0-5
 @lru_cache(maxsize=16_384)
 def same_value(answer: str, offered: str) -> bool:
     """A comparison that does not end in time is a mismatch."""
-    if (spelled := with_digits(plain(offered))).isdigit():
-        offered = spelled
+    written = plain(offered)
+    if (spelled := with_digits(written)).isdigit():
+        offered = written = spelled
     expected, given = read_quantity(answer), read_quantity(offered)
-    if expected and (given := given or read_quantity(with_decimal_points(plain(offered)))):
+    if expected and (given := given or read_quantity(with_decimal_points(written))):
         return expected.equals(given)
     if _without_layout(answer) == _without_layout(offered):
         return True

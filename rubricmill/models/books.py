@@ -41,7 +41,7 @@ class Books:
             self.cache.put(key, completion)
 
     def stop(self, error: RubricmillError) -> RubricmillError:
-        """Send nothing more in this session."""
+        """Send nothing more until `resume`."""
         if self.in_a_build:
             self._fatal = self._fatal or error
         return error

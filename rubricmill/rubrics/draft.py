@@ -40,7 +40,6 @@ class DraftRubrics(RowStage):
     inputs = ("routed_prompts", "responses", "benchmark_index")
     prompts = "routed_prompts"
     reads = ("responses",)
-    shared = ("benchmark_index",)
 
     @cached_property
     def own(self) -> Inputs:

@@ -28,6 +28,7 @@ integration: install
 check: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo --no-cache
 	$(BIN)/mypy
 
 # schemas/ and docs/recipe.md, from the pydantic models.

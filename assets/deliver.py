@@ -10,7 +10,7 @@ from assets.metadata import usage_metadata
 from assets.naming import Names
 from assets.stage_asset import run_of, stage_asset
 from rubricmill.build import Build
-from rubricmill.export import GATES
+from rubricmill.stages.export import GATES
 
 
 @stage_asset("dataset", {"parquet"}, gates=GATES)
@@ -33,7 +33,7 @@ def report(build: Build, names: Names) -> dg.AssetsDefinition:
     )
     def write(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         with run_of(context, names).step(context, "report") as build:
-            page = dg.MetadataValue.path(build.write_report())
+            page = dg.MetadataValue.path(run_of(context, names).write_report())
             return dg.MaterializeResult(metadata={"path": page, **usage_metadata(build)})
 
     return write
@@ -50,7 +50,7 @@ def hub_dataset(build: Build, names: Names) -> dg.AssetsDefinition:
         output_required=False,
     )
     def upload(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
-        from rubricmill.publish import publish
+        from rubricmill.workbench.publish import publish
 
         with run_of(context, names).step(context, "hub_dataset") as build:
             if build.recipe.publish is None:

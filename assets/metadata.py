@@ -6,9 +6,9 @@ import dagster as dg
 import polars as pl
 
 from rubricmill.build import Build
-from rubricmill.records import Record
+from rubricmill.core.records import Record
+from rubricmill.core.schema import frame_of
 from rubricmill.runner.tables import StageIndex, left_table
-from rubricmill.schema import frame_of
 
 PREVIEW_ROWS = 8
 PREVIEW_CHARACTERS = 240

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import dagster as dg
 
 from assets.naming import Names
 from rubricmill.build import Build
 from rubricmill.build.stages import STAGES
-from rubricmill.errors import RubricmillError
+from rubricmill.core.errors import RubricmillError
 from rubricmill.recipe import Recipe
 
 SECONDS_BETWEEN_PROGRESS_LINES = 10
@@ -67,13 +68,21 @@ class BuildRun:
         with self._open:
             # The page matters most when the run stopped short of it.
             if self._build and self._report_is_owed and self._build.funnel():
-                self._build.write_report(self._error)
+                self.write_report()
+
+    def write_report(self) -> Path:
+        from rubricmill.workbench.report import write_report
+
+        assert self._build
+        self._build.write_ledger()
+        with self._build.naming_a_full_disk():
+            return write_report(self._build.context, self._error)
 
     def _begin(self, context: dg.AssetExecutionContext) -> Build:
         keys = context.job_def.asset_layer.selected_asset_keys
         build = Build(self._recipe(), limit=self._limit, log=self._log, progress=self._progress)
         if self._names.key("hub_dataset") in keys and build.recipe.publish and self._limit is None:
-            from rubricmill.publish import check_access
+            from rubricmill.workbench.publish import check_access
 
             check_access(build.recipe)
         selected = [name for name in STAGES if self._names.key(name) in keys]

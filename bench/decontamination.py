@@ -12,9 +12,9 @@ from bench import decontamination_data as data
 from bench import decontamination_peers as peers
 from bench import decontamination_trials as trials
 from bench.decontamination_data import Case, Item
-from rubricmill.embeddings import Embedder
-from rubricmill.judging.agreement import wilson_interval
-from rubricmill.leaks import LeakFinder
+from rubricmill.stages.shared.embeddings import Embedder
+from rubricmill.stages.shared.judging.agreement import wilson_interval
+from rubricmill.stages.shared.leaks import LeakFinder
 
 Method = Callable[[list[Item], list[str]], list[str | None]]
 """Gives each text its verdict."""

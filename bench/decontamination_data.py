@@ -6,8 +6,8 @@ import textwrap
 from dataclasses import dataclass, replace
 
 from bench.public_data import DATA, records
-from rubricmill.hashing import unit_interval
-from rubricmill.leaks import BenchmarkItem
+from rubricmill.core.hashing import unit_interval
+from rubricmill.stages.shared.leaks import BenchmarkItem
 
 WRAPPERS = [
     "Solve the following problem step by step.\n\n{}\n\nPut your final answer in a box.",

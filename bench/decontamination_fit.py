@@ -1,4 +1,4 @@
-"""Fit the weights of rubricmill/leaks/scores.py on the half of the items and clean rows that is not held out.
+"""Fit the weights of the leak scores on the half of the items and clean rows that is not held out.
 
 python -m bench.decontamination_fit [--cache FOLDER]
 """
@@ -12,14 +12,14 @@ from sklearn.linear_model import LogisticRegression
 
 from bench import decontamination_trials as trials
 from bench.decontamination_trials import Trial
-from rubricmill.embeddings import Embedder
-from rubricmill.leaks.copies import CopyIndex
-from rubricmill.leaks.finder import chunks_of, with_paragraphs
-from rubricmill.leaks.items import views_of
-from rubricmill.leaks.restatements import RestatementIndex
-from rubricmill.leaks.scores import APPLIES, FEATURES, RULE_FEATURES, WEIGHTS_FILE
-from rubricmill.leaks.text import Stream
 from rubricmill.recipe.decontaminate import Decontaminate
+from rubricmill.stages.shared.embeddings import Embedder
+from rubricmill.stages.shared.leaks.copies import CopyIndex
+from rubricmill.stages.shared.leaks.finder import chunks_of, with_paragraphs
+from rubricmill.stages.shared.leaks.items import views_of
+from rubricmill.stages.shared.leaks.restatements import RestatementIndex
+from rubricmill.stages.shared.leaks.scores import APPLIES, FEATURES, RULE_FEATURES, WEIGHTS_FILE
+from rubricmill.stages.shared.leaks.text import Stream
 
 FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0032, "translation": 0.001}
 """The share of clean rows that each rule may flag, which sets its bias. Copies add about 0.001."""

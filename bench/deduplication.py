@@ -21,8 +21,8 @@ from rapidfuzz.distance import OSA
 from bench.prompt_pools import INSTRUCTION, public_prompts
 from bench.public_data import records
 from rubricmill.build import Build
-from rubricmill.judging.agreement import wilson_interval
 from rubricmill.recipe import Recipe
+from rubricmill.stages.shared.judging.agreement import wilson_interval
 
 Change = Callable[[str, random.Random], str]
 
@@ -194,7 +194,7 @@ def report_planted(rows: int, seed: int, show: int) -> None:
 
 
 def report_natural() -> None:
-    from rubricmill.answers import equivalent
+    from rubricmill.verifiers.answers import equivalent
 
     problems = {
         "MATH train": [(row["problem"], row["answer"]) for row in records("math_train/math.json.gz")],

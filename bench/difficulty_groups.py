@@ -16,13 +16,14 @@ import yaml
 
 from bench.public_data import DATA
 from rubricmill.build import Build
-from rubricmill.judging.agreement import wilson_interval
+from rubricmill.core.records import RoutedPrompt
+from rubricmill.core.schema import records_of
 from rubricmill.models import gather
 from rubricmill.recipe.loading import load_recipe
-from rubricmill.records import RoutedPrompt
-from rubricmill.rollouts import rollout
-from rubricmill.schema import records_of
-from rubricmill.scoring import make_spec, score
+from rubricmill.reward.grading import score
+from rubricmill.reward.spec import make_spec
+from rubricmill.stages.shared.judging.agreement import wilson_interval
+from rubricmill.stages.shared.rollouts import rollout
 
 GROUP = 8
 FIRST_FRESH_SAMPLE = 1000

@@ -8,10 +8,10 @@ import asyncio
 import random
 from types import SimpleNamespace
 
-from rubricmill.difficulty.measuring import measure
-from rubricmill.difficulty.records import Rollout
-from rubricmill.difficulty.sampling import Sampler
 from rubricmill.recipe.difficulty import Difficulty
+from rubricmill.stages.difficulty.measuring import measure
+from rubricmill.stages.difficulty.records import Rollout
+from rubricmill.stages.difficulty.sampling import Sampler
 
 NOISE = 0.05
 SEEN_BY_WRITER = 2

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from bench.public_data import records
-from rubricmill import curriculum
-from rubricmill.difficulty.records import Hint
-from rubricmill.hashing import digest
+from rubricmill.core.hashing import digest
+from rubricmill.core.schema import frame_of
 from rubricmill.recipe import Recipe
 from rubricmill.runner.context import Context
 from rubricmill.runner.tables import ROWS_A_PART, Piece, StageIndex
-from rubricmill.schema import frame_of
+from rubricmill.stages.difficulty.records import Hint
+from rubricmill.stages.export import curriculum
 
 
 def write_pool(store, rows):

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.stats import beta, binom
 
 from bench.public_data import DATA, RANDOM_IFEVAL_KEYS, records
-from rubricmill.difficulty.posterior import band_of
-from rubricmill.difficulty.stopping import stopping_rule
+from rubricmill.stages.difficulty.posterior import band_of
+from rubricmill.stages.difficulty.stopping import stopping_rule
 
 LEAST_SAVED, MOST_LOST = 0.40, 0.02
 

@@ -10,7 +10,7 @@ import time
 from sentence_transformers import SentenceTransformer
 
 from bench.decontamination_data import clean_rows
-from rubricmill.embeddings import Embedder
+from rubricmill.stages.shared.embeddings import Embedder
 
 ROUNDS = 2
 

@@ -18,13 +18,14 @@ from pathlib import Path
 import polars as pl
 
 from rubricmill.build import Build
-from rubricmill.hashing import digest
+from rubricmill.core.hashing import digest
 from rubricmill.recipe.loading import load_recipe
 from rubricmill.runner.tables import Piece, Span
-from tests.support.builds import write_rows
-from tests.support.exports import ADVICE, quick_build, word_problems
-from tests.support.model_server import ModelServer
-from tests.support.simulated_model import SimulatedModel
+from rubricmill.workbench.report import write_report
+from testbed.builds import write_rows
+from testbed.exports import ADVICE, quick_build, word_problems
+from testbed.model_server import ModelServer
+from testbed.simulated_model import SimulatedModel
 
 BACKGROUND = "The clerk keeps a daybook, and checks each figure against the stock before closing. " * 4
 
@@ -73,7 +74,8 @@ def measured(folder: Path, step: str) -> tuple[float, float]:
     """CPU seconds and peak gigabytes."""
     build, started = Build(load_recipe(folder / "recipe.yaml")), time.process_time()
     if step == "report":
-        build.write_report()
+        build.write_ledger()
+        write_report(build.context)
     else:
         build.checked(build.run_stage("shards"))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -83,7 +83,7 @@ def run_client(name, url, requests, folder):
 
 def measure(name, python, requests, delay_of):
     """CPU milliseconds a request, and the share of the server's slots in use until the last request began."""
-    from tests.support.model_server import ModelServer
+    from testbed.model_server import ModelServer
 
     spans = []
 

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from bench.prompt_pools import varied, write_pool
 from rubricmill.build import Build
-from rubricmill.hashing import file_sha256
+from rubricmill.core.hashing import file_sha256
 from rubricmill.recipe.loading import load_recipe
-from tests.support.builds import served_by, write_recipe, write_rows
-from tests.support.model_server import ModelServer
-from tests.support.pools import questions, sums
-from tests.support.ray_cluster import run_isolated, two_nodes
-from tests.support.simulated_model import SimulatedModel
+from testbed.builds import served_by, write_recipe, write_rows
+from testbed.model_server import ModelServer
+from testbed.pools import questions, sums
+from testbed.ray_cluster import run_isolated, two_nodes
+from testbed.simulated_model import SimulatedModel
 
 
 def kill_the_first_screener(engine):

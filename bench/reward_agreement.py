@@ -9,8 +9,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.public_data import DATA, RANDOM_IFEVAL_KEYS, records
-from rubricmill import answers, checks, sandbox
-from rubricmill.records import CodeTests
+from rubricmill.core.records import CodeTests
+from rubricmill.verifiers import answers, checks, programs
 
 
 def ifeval(data, limit=None):
@@ -58,7 +58,7 @@ def humaneval(data, limit=None):
     def verdict(case):
         row, body, theirs = case
         tests = CodeTests(preamble=row["prompt"], asserts=[row["test"]], entry_point=row["entry_point"])
-        return sandbox.share_passed(body, tests) == 1, theirs, row["task_id"], (row["entry_point"], body)
+        return programs.share_passed(body, tests) == 1, theirs, row["task_id"], (row["entry_point"], body)
 
     rows = records(data / "humaneval" / "HumanEval.jsonl.gz", limit)
     cases = [(row, row["canonical_solution"], True) for row in rows] + [

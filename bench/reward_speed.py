@@ -14,10 +14,11 @@ import psutil
 from tokenizers import Tokenizer
 
 from bench.public_data import DATA, records
-from rubricmill import answers, reward
-from rubricmill.records import Check, CodeTests, Criterion
-from tests.support.model_server import ModelServer
-from tests.support.specs import spec_for, word_judge
+from rubricmill import reward
+from rubricmill.core.records import Check, CodeTests, Criterion
+from rubricmill.verifiers import answers
+from testbed.model_server import ModelServer
+from testbed.specs import spec_for, word_judge
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 RUBRIC = [

@@ -9,9 +9,9 @@ from collections import Counter
 from pathlib import Path
 
 from bench.rubric_filters import MET_BY_ANYTHING, MISALIGNED, RULES, open_prompts
-from tests.support.builds import build_of, served_by
-from tests.support.model_server import ModelServer
-from tests.support.simulated_model import FACETS, PITFALL, SimulatedModel, criterion
+from testbed.builds import build_of, served_by
+from testbed.model_server import ModelServer
+from testbed.simulated_model import FACETS, PITFALL, SimulatedModel, criterion
 
 TOO_EASY = "Offers at least a starting point."
 

@@ -11,9 +11,9 @@ from statistics import fmean
 
 import polars as pl
 
-from tests.support.builds import build_of, served_by
-from tests.support.model_server import ModelServer
-from tests.support.simulated_model import FACETS, PITFALL, SimulatedModel, criterion, response_with
+from testbed.builds import build_of, served_by
+from testbed.model_server import ModelServer
+from testbed.simulated_model import FACETS, PITFALL, SimulatedModel, criterion, response_with
 
 STEPS, CAUSE, CASE, *_ = FACETS
 IN_ENGLISH = "Gives its advice in English."

@@ -17,9 +17,9 @@ import polars as pl
 from bench.decontamination_data import benchmarks
 from bench.prompt_pools import varied, write_pool
 from bench.scale import timed_build
-from tests.support.builds import write_recipe
-from tests.support.model_server import ModelServer
-from tests.support.simulated_model import SimulatedModel
+from testbed.builds import write_recipe
+from testbed.model_server import ModelServer
+from testbed.simulated_model import SimulatedModel
 
 
 def serve(url, calls):

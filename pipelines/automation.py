@@ -8,8 +8,8 @@ import dagster as dg
 from assets.naming import Names
 from rubricmill.build import Build
 from rubricmill.build.lock import BuildRunning, build_lock, is_building
-from rubricmill.errors import InputError
-from rubricmill.hashing import digest
+from rubricmill.core.errors import InputError
+from rubricmill.core.hashing import digest
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.loading import load_recipe
 from rubricmill.runner.stage import SourceStage

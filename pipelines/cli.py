@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from pipelines.commands.terminal import errors, printable, say
-from rubricmill import __version__
-from rubricmill.errors import RubricmillError
+from rubricmill.core.errors import RubricmillError
+from rubricmill.core.version import __version__
 
 _COMMANDS = {
     "Start": ["demo", "init", "doctor"],

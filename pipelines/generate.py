@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rubricmill.export.manifest import Manifest
-from rubricmill.export.row import ShardRow
-from rubricmill.project import project_root
+from rubricmill.core.project import project_root
+from rubricmill.core.records import RubricCriterion
 from rubricmill.recipe import Recipe
-from rubricmill.records import RubricCriterion
-from rubricmill.scoring import RewardSpec
+from rubricmill.reward.spec import RewardSpec
+from rubricmill.stages.export.manifest import Manifest
+from rubricmill.stages.export.row import ShardRow
 
 Schema = dict[str, Any]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from rubricmill.files import write_text
+from rubricmill.core.files import write_text
 from rubricmill.recipe import Recipe
 
 _SETTINGS = {

@@ -12,7 +12,7 @@ from pipelines.instance import dagster_home
 from rubricmill.build import Build
 from rubricmill.build.lock import build_lock
 from rubricmill.build.stages import stages_until
-from rubricmill.errors import RunError
+from rubricmill.core.errors import RunError
 from rubricmill.recipe.loading import load_recipe
 
 # Dagster would capture each step's output in a file, and no progress bar would show.

@@ -15,9 +15,9 @@ import yaml
 from pipelines.commands.terminal import say
 from pipelines.factory import definitions_for
 from pipelines.instance import dagster_home
-from rubricmill.errors import InputError
-from rubricmill.files import write_text
-from rubricmill.project import project_root
+from rubricmill.core.errors import InputError
+from rubricmill.core.files import write_text
+from rubricmill.core.project import project_root
 from rubricmill.recipe.loading import load_recipe
 
 HOST = "127.0.0.1"

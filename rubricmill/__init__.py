@@ -1,3 +1,5 @@
 """Raw prompts in; RL-ready shards and their reward out."""
 
-__version__ = "0.1.0"
+from rubricmill.core.version import __version__
+
+__all__ = ["__version__"]

@@ -3,7 +3,7 @@
 import importlib
 import os
 
-from rubricmill.project import use_project_folders
+from rubricmill.core.project import use_project_folders
 
 # Set before any of these libraries is imported, and inherited by the processes that a command starts.
 _NO_TELEMETRY = {

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from rubricmill.errors import InputError
-from rubricmill.project import project_root, use_project_folders
+from rubricmill.core.errors import InputError
+from rubricmill.core.project import project_root, use_project_folders
 
 
 def definitions(recipe: str | Path, *, prefix: str | None = None) -> Any:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from rubricmill.hashing import unit_interval
-from rubricmill.templates import Templates, render_source
+from rubricmill.core.hashing import unit_interval
+from rubricmill.core.templates import Templates, render_source
 
 __all__ = ["scaffold", "share_shown"]
 

@@ -1,4 +1,6 @@
 import os
+import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -29,3 +31,34 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data is not in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def server():
+    from testbed.model_server import ModelServer
+    from testbed.simulated_model import SimulatedModel
+
+    with ModelServer(SimulatedModel()) as running:
+        yield running
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def rubricmill(monkeypatch, capsys):
+    """The command line, in this process."""
+    from pipelines.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["rubricmill", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exited:
+            main()
+        return Ran(exited.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipelines.commands.terminal import RecipeArgument, say
-from rubricmill.errors import InputError, RunError
+from rubricmill.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from rubricmill.runner.context import Context
@@ -43,7 +43,7 @@ def _require_imported(recipe: Path, context: "Context") -> None:
     import polars as pl
 
     from rubricmill.build import Build
-    from rubricmill.judging.need import sources_that_import
+    from rubricmill.stages.shared.judging.need import sources_that_import
 
     build = Build(context.recipe, limit=context.limit)
     build.checked(build.run_stage("raw_prompts"))
@@ -56,7 +56,7 @@ def _require_imported(recipe: Path, context: "Context") -> None:
 
 
 def _report(context: "Context") -> None:
-    from rubricmill.rubrics.audit import SOUND, audit_figures
+    from rubricmill.stages.rubrics.audit import SOUND, audit_figures
 
     figures = audit_figures(context)
     if figures is None:

@@ -10,8 +10,8 @@ import typer
 
 from pipelines.commands.build import run_build
 from pipelines.commands.terminal import say, shown
-from rubricmill.errors import InputError
-from rubricmill.project import project_root
+from rubricmill.core.errors import InputError
+from rubricmill.core.project import project_root
 
 if TYPE_CHECKING:
     from rubricmill.build import Build
@@ -57,7 +57,7 @@ def _copy_files(folder: Path) -> None:
 def _show_a_row(build: "Build") -> str:
     import polars as pl
 
-    from rubricmill.inspection.story import Story
+    from rubricmill.workbench.explain.story import Story
 
     shipped = build.context.table("shards").scan().select("id")
     results = shipped.join(build.context.table("rubric_results").scan(), on="id", how="left")

@@ -23,9 +23,9 @@ def doctor(
     """Check that the servers, tokens and sandbox are ready."""
     import asyncio
 
-    from rubricmill.errors import RunError
+    from rubricmill.core.errors import RunError
     from rubricmill.recipe.loading import load_recipe
-    from rubricmill.reward.readiness import dataset_findings, recipe_findings
+    from rubricmill.workbench.doctor import dataset_findings, recipe_findings
 
     async def examine() -> int:
         is_dataset = target.is_dir() or target.suffix == ".parquet"

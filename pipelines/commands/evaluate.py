@@ -8,7 +8,7 @@ from rich.table import Table
 from pipelines.commands.terminal import PENDING_STATUS, RecipeArgument, console, say
 
 if TYPE_CHECKING:
-    from rubricmill.evaluation import ArmResult
+    from rubricmill.workbench.evaluate import ArmResult
 
 
 def evaluate(
@@ -25,8 +25,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure how well the judge and the rubrics agree with held-out labelled pairs."""
-    from rubricmill import evaluation
     from rubricmill.recipe.loading import load_recipe
+    from rubricmill.workbench import evaluate as evaluation
 
     loaded = load_recipe(recipe)
     result = evaluation.evaluate(loaded, prompts, offset, arm or ())

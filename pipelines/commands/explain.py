@@ -16,11 +16,11 @@ def explain(
     preview: PreviewOption = False,
 ) -> None:
     """Tell one prompt's whole story, from its source line to its shard."""
-    from rubricmill.inspection.finding import find_prompt
-    from rubricmill.inspection.story import Story
+    from rubricmill.core.workspace import Workspace
     from rubricmill.recipe.loading import load_recipe
     from rubricmill.runner.tables import TableStore
-    from rubricmill.workspace import Workspace
+    from rubricmill.workbench.explain.finding import find_prompt
+    from rubricmill.workbench.explain.story import Story
 
     loaded = load_recipe(recipe)
     workspace = Workspace(loaded.path(loaded.output), preview)

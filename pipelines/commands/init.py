@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pipelines.commands.terminal import say
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rubricmill.ingest.preview import Preview
-    from rubricmill.records import Prompt
+    from rubricmill.core.records import Prompt
+    from rubricmill.stages.ingest.preview import Preview
 
 _STARTER = Path(__file__).parents[1] / "examples" / "starter"
 _SAMPLE_ROWS = 3
@@ -28,9 +28,9 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented recipe, and show what was detected in your prompts."""
-    from rubricmill.files import write_text
-    from rubricmill.ingest.preview import preview
+    from rubricmill.core.files import write_text
     from rubricmill.recipe.loading import recipe_of
+    from rubricmill.stages.ingest.preview import preview
 
     file = folder / "recipe.yaml"
     if file.exists():
@@ -111,7 +111,7 @@ def _show(seen: Preview) -> None:
 
 
 def _lines_of(prompt: Prompt) -> list[tuple[str, str]]:
-    from rubricmill.records import response_key
+    from rubricmill.core.records import response_key
 
     marks: dict[str, str] = {}
     for label in prompt.preferences:

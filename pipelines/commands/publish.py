@@ -14,9 +14,9 @@ def publish(
     ] = False,
 ) -> None:
     """Push the last good dataset to the Hugging Face Hub in one commit, and tag it."""
-    from rubricmill import publish as publishing
     from rubricmill.build.lock import build_lock
     from rubricmill.recipe.loading import load_recipe
+    from rubricmill.workbench import publish as publishing
 
     loaded = load_recipe(recipe)
     with build_lock(loaded.path(loaded.output)):

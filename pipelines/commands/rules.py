@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pipelines.commands.terminal import PENDING_STATUS, RecipeArgument, say
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 
 
 def rules(
@@ -18,7 +18,7 @@ def rules(
 ) -> None:
     """Draft house rules from your preference pairs, and measure each on pairs held out."""
     from rubricmill.recipe.loading import load_recipe
-    from rubricmill.rules import DraftedRules, draft_rules, write_rules
+    from rubricmill.workbench.house_rules import DraftedRules, draft_rules, write_rules
 
     if file.exists():
         raise InputError(f"{file} exists, and may hold someone's rules. Name a new file.")

@@ -27,9 +27,9 @@ def score(
     from collections import Counter
     from statistics import fmean
 
-    from rubricmill.errors import InputError, RunError
-    from rubricmill.files import write_text
-    from rubricmill.reward.response_file import score_file
+    from rubricmill.core.errors import InputError, RunError
+    from rubricmill.core.files import write_text
+    from rubricmill.workbench.response_file import score_file
 
     output = output or responses.with_name(f"{responses.name.partition('.')[0]}.scores.jsonl")
     if output.resolve() == responses.resolve() or output.is_dir():

@@ -17,8 +17,8 @@ def sheet(
     """Export the rubrics to a spreadsheet, for people to edit, approve or reject."""
     from rubricmill.build.lock import build_lock
     from rubricmill.recipe.loading import load_recipe
-    from rubricmill.rubrics.inputs.review import write_sheet
     from rubricmill.runner.context import Context
+    from rubricmill.stages.rubrics.inputs.review import write_sheet
 
     context = Context(load_recipe(recipe))
     with build_lock(context.workspace.output):

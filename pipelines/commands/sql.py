@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pipelines.commands.terminal import PreviewOption, RecipeArgument, console, say
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 
 
 def sql(
@@ -20,9 +20,9 @@ def sql(
     """Query every table with DuckDB."""
     import duckdb
 
-    from rubricmill.inspection.database import connect, view_names
+    from rubricmill.core.workspace import Workspace
     from rubricmill.recipe.loading import load_recipe
-    from rubricmill.workspace import Workspace
+    from rubricmill.workbench.explain.database import connect, view_names
 
     loaded = load_recipe(recipe)
     with connect(Workspace(loaded.path(loaded.output), preview)) as database:

@@ -18,8 +18,8 @@ def triples(
     """Export (prompt, rubric, preference) triples for training a reward model."""
     from rubricmill.build.lock import build_lock
     from rubricmill.recipe.loading import load_recipe
-    from rubricmill.rubrics.triples import write_triples
     from rubricmill.runner.context import Context
+    from rubricmill.stages.rubrics.triples import write_triples
 
     context = Context(load_recipe(recipe))
     with build_lock(context.workspace.output):

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from rubricmill.build.estimates import needs_of, pending_prompts
-from rubricmill.files import write_text
+from rubricmill.core.files import write_text
 from rubricmill.models import Cost
 from rubricmill.recipe.models import Budget
 from rubricmill.runner.context import Context

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rubricmill.build.lock import build_lock
-from rubricmill.errors import Pending
+from rubricmill.core.errors import Pending
 from rubricmill.models import Models
 from rubricmill.recipe import Recipe
 from rubricmill.runner.context import Context

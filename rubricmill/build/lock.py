@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rubricmill.errors import InputError, RunError
+from rubricmill.core.errors import InputError, RunError
 
 
 class BuildRunning(RunError):

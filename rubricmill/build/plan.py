@@ -11,12 +11,12 @@ from rubricmill.build.estimates import needs_of, pending_prompts
 from rubricmill.build.lock import build_lock
 from rubricmill.build.session import Build
 from rubricmill.build.stages import PAID_STAGES, stages_until
+from rubricmill.core.workspace import Workspace
 from rubricmill.models import CallEstimate, Cost
 from rubricmill.runner.ledger import FunnelStep
 from rubricmill.runner.memo import Attempt
 from rubricmill.runner.run import run_stage
 from rubricmill.runner.stage import RowStage
-from rubricmill.workspace import Workspace
 
 # Ids are hashes, so the first prompts by id are a fair sample of the rest.
 SAMPLE = 2_000

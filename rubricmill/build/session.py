@@ -12,8 +12,8 @@ import polars as pl
 from rubricmill.build.admission import Admission, next_cohort
 from rubricmill.build.lock import build_lock
 from rubricmill.build.stages import PAID_STAGES, STAGES, ancestors, stage_class, stages_until
-from rubricmill.errors import RunError
-from rubricmill.files import replacing
+from rubricmill.core.errors import RunError
+from rubricmill.core.files import replacing
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.models import ROLES
 from rubricmill.runner import ledger
@@ -83,7 +83,7 @@ class Build:
             with self.running([name]):
                 return self.run_stage(name)
         self._crashed = True
-        with self._naming_a_full_disk():
+        with self.naming_a_full_disk():
             self._start()
             self._require_current_inputs(name)
             if name in PAID_STAGES and not self._spending:
@@ -130,16 +130,9 @@ class Build:
         accounts = ledger.assemble(self.context.store, among=self.ledger_covers)
         if (set(self.selected) & set(ledger.PROMPT_STAGES)) - reached and not self._waits_for_a_batch():
             accounts = ledger.left_unfinished(accounts)
-        with self._naming_a_full_disk(), replacing(self.context.workspace.ledger) as temporary:
+        with self.naming_a_full_disk(), replacing(self.context.workspace.ledger) as temporary:
             accounts.sink_parquet(temporary)
         self._ledger_outdated = False
-
-    def write_report(self, error: str | None = None) -> Path:
-        from rubricmill.report import write_report
-
-        self.write_ledger()
-        with self._naming_a_full_disk():
-            return write_report(self.context, error)
 
     @property
     def batched(self) -> bool:
@@ -288,7 +281,7 @@ class Build:
                 self._engine = None
 
     @contextmanager
-    def _naming_a_full_disk(self) -> Iterator[None]:
+    def naming_a_full_disk(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:

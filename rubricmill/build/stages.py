@@ -4,7 +4,7 @@ import difflib
 import importlib
 from functools import cache
 
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 from rubricmill.runner.stage import Stage
 
 # Imported on demand, so that a command pays only for the stages that it runs.
@@ -26,7 +26,7 @@ PAID_STAGES = ("clean_prompts", "routed_prompts", "responses", "draft_rubrics", 
 
 def stage_class(name: str) -> type[Stage]:
     package, attribute = _CLASSES[name]
-    found: type[Stage] = getattr(importlib.import_module(f"rubricmill.{package}"), attribute)
+    found: type[Stage] = getattr(importlib.import_module(f"rubricmill.stages.{package}"), attribute)
     return found
 
 

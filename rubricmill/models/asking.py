@@ -7,11 +7,11 @@ from typing import TypeVar
 import orjson
 from pydantic import BaseModel
 
-from rubricmill.errors import ModelError
+from rubricmill.core.errors import ModelError
+from rubricmill.core.templates import Templates
+from rubricmill.core.text import well_formed
 from rubricmill.models.calls import Completion, Reply, Request, may_grow
 from rubricmill.models.reading import answer_of, as_sampled, parse
-from rubricmill.templates import Templates
-from rubricmill.text import well_formed
 
 T = TypeVar("T", bound=BaseModel)
 Complete = Callable[[Request], Awaitable[Completion]]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 from rubricmill.models.batches import Batches
 from rubricmill.models.books import Books
 from rubricmill.models.calls import Completion, Request

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import orjson
 
-from rubricmill.errors import RubricmillError, RunError
+from rubricmill.core.errors import RubricmillError, RunError
 from rubricmill.models.budget import Allowance, Hold
 from rubricmill.models.cache import ReplyCache
 from rubricmill.models.calls import Completion, Request, Tokens

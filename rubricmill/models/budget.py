@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
-from rubricmill.errors import Pending
+from rubricmill.core.errors import Pending
+from rubricmill.core.records import Record
 from rubricmill.models.calls import Request, Tokens
 from rubricmill.models.loops import PerLoop
 from rubricmill.models.store import Store
 from rubricmill.recipe.models import Budget, Model, Prices
-from rubricmill.records import Record
 
 _FREE = Prices(input=0, output=0)
 _ROUNDING = 1e-9

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import orjson
 
-from rubricmill.errors import Drop, ModelError, Pending
+from rubricmill.core.errors import Drop, ModelError, Pending
+from rubricmill.core.records import Message
+from rubricmill.core.text import well_formed
 from rubricmill.recipe.models import Model, Role
-from rubricmill.records import Message
-from rubricmill.text import well_formed
 
 T = TypeVar("T")
 Turn = dict[str, str]

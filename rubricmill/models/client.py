@@ -13,7 +13,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from rubricmill.errors import InputError, ModelError, Pending
+from rubricmill.core.errors import InputError, ModelError, Pending
+from rubricmill.core.records import Message
+from rubricmill.core.templates import Templates
 from rubricmill.models.asking import Complete, Spoil, ask_for_json, ask_for_text
 from rubricmill.models.backends import Backends
 from rubricmill.models.books import Books
@@ -25,8 +27,6 @@ from rubricmill.models.loops import PerLoop
 from rubricmill.models.sampling import sampling_of
 from rubricmill.models.shapes import schema_of
 from rubricmill.recipe.models import ROLES, Budget, ModelRoles, Role
-from rubricmill.records import Message
-from rubricmill.templates import Templates
 
 T = TypeVar("T", bound=BaseModel)
 R = TypeVar("R")

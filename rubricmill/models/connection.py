@@ -18,7 +18,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import orjson
 
-from rubricmill import __version__
+from rubricmill.core.version import __version__
 from rubricmill.models.calls import Tokens
 from rubricmill.models.outcomes import Answered, Failed, decoded, outcome_of
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import orjson
 
+from rubricmill.core.text import well_formed
 from rubricmill.models.calls import Completion, Tokens, Turn
-from rubricmill.text import well_formed
 
 Cause = Literal[
     "unreachable",  # nothing was sent

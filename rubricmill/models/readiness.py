@@ -4,7 +4,7 @@ import asyncio
 import difflib
 from dataclasses import replace
 
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 from rubricmill.models.books import Books
 from rubricmill.models.calls import Request, Tokens, turns_of
 from rubricmill.models.connection import Connection

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from rubricmill.errors import InputError, ModelError, Pending, RunError
+from rubricmill.core.errors import InputError, ModelError, Pending, RunError
 from rubricmill.models.books import Books
 from rubricmill.models.calls import Completion, Request, Tokens, TooLong, may_grow
 from rubricmill.models.connection import Connection

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from rubricmill.errors import InputError, RunError
+from rubricmill.core.errors import InputError, RunError
 
 FORMAT_VERSION = 1
 

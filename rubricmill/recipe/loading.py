@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 from rubricmill.recipe import Recipe
 
 _PASTE_MARKS = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rubricmill.errors import InputError
+from rubricmill.core.errors import InputError
 
 
 def shard_files(dataset: Path) -> list[Path]:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from rubricmill.errors import InputError
-from rubricmill.reward.calls import score_response, spec_of
+from rubricmill.core.errors import InputError
+from rubricmill.reward.training import score_response, spec_of
 from rubricmill.reward.verl import metrics_of
 
 _END_TOKENS = (

@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Mapping, Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
-from rubricmill.errors import InputError, ModelError
-from rubricmill.reward.calls import judge_failures, score_response, spec_of
-from rubricmill.reward.judges import JudgeWarning, judge_models
+from rubricmill.core.errors import InputError, ModelError
+from rubricmill.core.thinking import visible_text
+from rubricmill.reward.grading import grade_by_code
+from rubricmill.reward.judge_settings import JudgeWarning, judge_models
+from rubricmill.reward.spec import RewardSpec
+from rubricmill.reward.tournament import rank_responses
+from rubricmill.reward.training import judge_failures, score_response, spec_of
 from rubricmill.reward.verl import metrics_of
-from rubricmill.scoring import RewardSpec, visible_text
-from rubricmill.scoring.grading import grade_by_code
-from rubricmill.scoring.tournament import rank_responses
 
 T = TypeVar("T")
 Completion = str | Sequence[Mapping[str, Any]]

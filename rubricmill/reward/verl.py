@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
-from rubricmill.reward.calls import score_response, spec_of
-from rubricmill.scoring import RewardSpec, Score, credit
+from rubricmill.reward.formulas import credit
+from rubricmill.reward.grades import Score
+from rubricmill.reward.spec import RewardSpec
+from rubricmill.reward.training import score_response, spec_of
 
 
 async def compute_score(

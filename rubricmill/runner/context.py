@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from rubricmill.core.templates import Templates
+from rubricmill.core.workspace import Workspace
 from rubricmill.recipe import Recipe
 from rubricmill.runner.decisions import Decisions
 from rubricmill.runner.tables import Table, TableStore
-from rubricmill.templates import Templates
-from rubricmill.workspace import Workspace
 
 if TYPE_CHECKING:
     from rubricmill.models import Models

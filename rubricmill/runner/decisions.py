@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 import polars as pl
 
-from rubricmill.files import replacing
+from rubricmill.core.files import replacing
 from rubricmill.runner.tables import FORMAT_VERSION, require_known_version
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 import polars as pl
 
-from rubricmill.hashing import digest
-from rubricmill.records import Prompt, Record
+from rubricmill.core.hashing import digest
+from rubricmill.core.records import Prompt, Record
 from rubricmill.runner.pieces import fingerprint_of, tables_of
 from rubricmill.runner.stage import LedgerRow, RowStage
 from rubricmill.runner.tables import Span, keys_table

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
-from rubricmill import __version__
-from rubricmill.hashing import digest
-from rubricmill.records import Record
+from rubricmill.core.hashing import digest
+from rubricmill.core.records import Record
+from rubricmill.core.schema import frame_of
+from rubricmill.core.version import __version__
 from rubricmill.runner.stage import LedgerRow, Part, Stage
 from rubricmill.runner.tables import PartFile, Piece, StageIndex, TableStore, keys_table, left_table
-from rubricmill.schema import frame_of
 
 
 def fingerprint_of(stage: Stage) -> str:

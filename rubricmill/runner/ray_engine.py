@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from rubricmill.errors import InputError, RubricmillError, RunError
+from rubricmill.core.errors import InputError, RubricmillError, RunError
+from rubricmill.core.workspace import Workspace
 from rubricmill.recipe import Recipe
 from rubricmill.runner.context import Context
 from rubricmill.runner.pieces import store_parts
 from rubricmill.runner.stage import RowStage, Screened, SourceStage, Stage, Unit
 from rubricmill.runner.tables import Piece
-from rubricmill.workspace import Workspace
 
 # How often a part is started again after its worker has died.
 RETRIES = 4

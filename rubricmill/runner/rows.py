@@ -10,15 +10,15 @@ from typing import Any
 import orjson
 import polars as pl
 
-from rubricmill.errors import Drop, ModelError, Pending
-from rubricmill.records import Record
+from rubricmill.core.errors import Drop, ModelError, Pending
+from rubricmill.core.records import Record
+from rubricmill.core.schema import frame_of, frame_of_dicts
 from rubricmill.runner.engine import Engine
 from rubricmill.runner.interrupts import run_until_interrupted
 from rubricmill.runner.memo import Attempt, Memo, RowKey
 from rubricmill.runner.pieces import commit, frames_of, reusable_pieces, store_frames
 from rubricmill.runner.stage import LedgerRow, Row, RowStage, Screened
 from rubricmill.runner.tables import ROWS_A_PART, Piece, Span, StageIndex, keys_table, left_table
-from rubricmill.schema import frame_of, frame_of_dicts
 
 # Replies can be a hundred times the size of their prompts, so stages that only call models take small parts.
 PAID_ROWS_A_PART = 2_000

@@ -1,6 +1,6 @@
 """The one way in which any stage is run."""
 
-from rubricmill.hashing import digest
+from rubricmill.core.hashing import digest
 from rubricmill.runner.engine import Engine
 from rubricmill.runner.memo import Attempt
 from rubricmill.runner.pieces import (

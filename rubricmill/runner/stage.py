@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import polars as pl
 
-from rubricmill.records import Record
-from rubricmill.schema import frame_of
+from rubricmill.core.records import Record
+from rubricmill.core.schema import frame_of
 
 if TYPE_CHECKING:
     from rubricmill.models import CallEstimate

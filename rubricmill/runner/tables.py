@@ -12,9 +12,9 @@ from typing import Any
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
-from rubricmill.errors import InputError, RunError
-from rubricmill.files import replacing, write_text
-from rubricmill.hashing import file_sha256
+from rubricmill.core.errors import InputError, RunError
+from rubricmill.core.files import replacing, write_text
+from rubricmill.core.hashing import file_sha256
 
 FORMAT_VERSION = 1
 ROWS_A_PART = 32_000

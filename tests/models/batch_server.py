@@ -4,7 +4,7 @@ import json
 
 from aiohttp import web
 
-from tests.support.model_server import ModelServer, batch_result
+from testbed.model_server import ModelServer, batch_result
 
 
 class BatchServer(ModelServer):

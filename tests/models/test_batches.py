@@ -3,12 +3,12 @@ import shutil
 
 import pytest
 
-from rubricmill.errors import InputError, ModelError, Pending, RunError
+from rubricmill.core.errors import InputError, ModelError, Pending, RunError
 from rubricmill.models import Reply
+from testbed.model_server import Fault, answer_batch_files, batch_result, error
 from tests.models.batch_server import BatchServer
 from tests.models.clients import GRADE, Grade, ask_many, client, echo, outcomes
 from tests.models.test_servers import reasoning_model
-from tests.support.model_server import Fault, answer_batch_files, batch_result, error
 
 ANSWERS = [Reply(f"PROMPT {number}") for number in range(6)]
 

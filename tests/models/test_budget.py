@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from rubricmill.errors import InputError, Pending
+from rubricmill.core.errors import InputError, Pending
 from rubricmill.models import CallEstimate, Cost, Reply
+from testbed.model_server import Fault, ModelServer, completion, error
 from tests.models.clients import ask_many, client, echo, outcomes
-from tests.support.model_server import Fault, ModelServer, completion, error
 
 PRICES = {"input": 1000, "output": 1000}
 

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rubricmill.errors import InputError, ModelError, Pending, RunError
+from rubricmill.core.errors import InputError, ModelError, Pending, RunError
 from rubricmill.models import gather
+from testbed.model_server import ModelServer, completion
 from tests.models.clients import GRADE, Grade, ask_many, client, echo, outcomes, result
-from tests.support.model_server import ModelServer, completion
 
 
 def test_a_cached_run_needs_no_server_and_no_key(tmp_path):

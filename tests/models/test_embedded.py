@@ -3,7 +3,7 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from rubricmill.errors import InputError, ModelError, Pending
+from rubricmill.core.errors import InputError, ModelError, Pending
 from rubricmill.models import Models
 from rubricmill.recipe.models import Budget, Model, ModelRoles
 from tests.models.clients import outcomes, result

@@ -4,12 +4,12 @@ from email.utils import formatdate
 
 import pytest
 
-from rubricmill.errors import InputError, ModelError, RunError
+from rubricmill.core.errors import InputError, ModelError, RunError
 from rubricmill.models import Models, Reply, TooLong
 from rubricmill.models.connection import retry_after
 from rubricmill.recipe.models import ModelRoles
+from testbed.model_server import Fault, ModelServer, completion, error
 from tests.models.clients import ask_many, client, echo, in_turn, outcomes, result
-from tests.support.model_server import Fault, ModelServer, completion, error
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field, ValidationError
 
-from rubricmill.errors import InputError, ModelError
+from rubricmill.core.errors import InputError, ModelError
 from rubricmill.models import Reply
 from rubricmill.models.calls import Completion
 from rubricmill.models.reading import parse
 from rubricmill.recipe.models import EMBEDDED_MODEL, ModelRoles
+from testbed.model_server import ModelServer, completion, error
 from tests.models.clients import GRADE, Grade, ask_many, client, echo, in_turn, outcomes, result
-from tests.support.model_server import ModelServer, completion, error
 
 GOOD = json.dumps(GRADE)
 DRAFT = json.dumps({"why": "A draft.", "rating": 1})

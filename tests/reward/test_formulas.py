@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rubricmill.records import Criterion
-from rubricmill.scoring import Grades, combine
-from tests.support.specs import NO_COMMA, RUBRIC, spec_for
+from rubricmill.core.records import Criterion
+from rubricmill.reward.formulas import combine
+from rubricmill.reward.grades import Grades
+from testbed.specs import NO_COMMA, RUBRIC, spec_for
 
 BASE = spec_for(RUBRIC)
 ANSWERED = spec_for(RUBRIC, answer="4", answer_kind="number")

@@ -3,11 +3,12 @@ from itertools import cycle
 
 import pytest
 
-from rubricmill.errors import ModelError
-from rubricmill.records import Criterion
-from rubricmill.scoring import grade, visible_text
-from tests.support.model_server import ModelServer, error
-from tests.support.specs import NO_COMMA, RUBRIC, fenced, judge_at, spec_for, word_judge
+from rubricmill.core.errors import ModelError
+from rubricmill.core.records import Criterion
+from rubricmill.core.thinking import visible_text
+from rubricmill.reward.grading import grade
+from testbed.model_server import ModelServer, error
+from testbed.specs import NO_COMMA, RUBRIC, fenced, judge_at, spec_for, word_judge
 
 
 def graded(spec, response, answer=word_judge):

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import pytest
 
 from rubricmill import reward
-from rubricmill.errors import InputError, ModelError
-from rubricmill.records import CodeTests
-from rubricmill.scoring import criterion_key
-from rubricmill.scoring.log import LogLine
-from tests.support.model_server import Fault, ModelServer, error
-from tests.support.specs import NO_COMMA, RUBRIC, fenced, judge_at, spec_for, word_judge
+from rubricmill.core.errors import InputError, ModelError
+from rubricmill.core.records import CodeTests
+from rubricmill.reward.grades import criterion_key
+from rubricmill.reward.log import LogLine
+from testbed.model_server import Fault, ModelServer, error
+from testbed.specs import NO_COMMA, RUBRIC, fenced, judge_at, spec_for, word_judge
 
 
 def info(*criteria, **fields):

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rubricmill.errors import Drop, InputError, ModelError, Pending, RunError
-from rubricmill.hashing import digest
-from rubricmill.records import Prompt, Record
+from rubricmill.core.errors import Drop, InputError, ModelError, Pending, RunError
+from rubricmill.core.hashing import digest
+from rubricmill.core.records import Prompt, Record
 from rubricmill.runner import rows as row_runs
 from rubricmill.runner.engine import LocalEngine
 from rubricmill.runner.memo import Attempt
 from rubricmill.runner.run import run_stage
 from rubricmill.runner.stage import RowStage
 from rubricmill.runner.tables import Span
-from tests.support.builds import build_of
+from testbed.builds import build_of
 
 
 class Word(Record):

@@ -2,7 +2,7 @@
 
 import re
 
-from rubricmill.records import Criterion, RoutedPrompt
+from rubricmill.core.records import Criterion, RoutedPrompt
 
 
 def write(prompt: RoutedPrompt, pairs: list[tuple[str, str]]) -> list[dict[str, str]]:

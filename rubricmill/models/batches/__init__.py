@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from rubricmill.errors import Pending
+from rubricmill.core.errors import Pending
 from rubricmill.models.batches.api import BatchApi
 from rubricmill.models.batches.files import BatchFiles
 from rubricmill.models.batches.queue import Queue

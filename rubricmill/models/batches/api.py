@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from rubricmill.errors import RunError
+from rubricmill.core.errors import RunError
 from rubricmill.models.batches.queue import Batch, Queue
 from rubricmill.models.books import Books
 from rubricmill.models.connection import Connection

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rubricmill.files import replacing, write_text
+from rubricmill.core.files import replacing, write_text
 from rubricmill.models.batches.queue import Batch, Queue
 from rubricmill.models.books import Books
 from rubricmill.models.outcomes import decoded

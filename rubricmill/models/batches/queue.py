@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import orjson
 
-from rubricmill.errors import Pending
+from rubricmill.core.errors import Pending
 from rubricmill.models.books import Books
 from rubricmill.models.budget import Hold
 from rubricmill.models.calls import Request, Tokens, may_grow

@@ -7,8 +7,8 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rubricmill.errors import InputError, ModelError
-from rubricmill.hashing import digest
+from rubricmill.core.errors import InputError, ModelError
+from rubricmill.core.hashing import digest
 from rubricmill.models.books import Books
 from rubricmill.models.calls import Completion, Request, Tokens
 from rubricmill.recipe.models import Model, Role

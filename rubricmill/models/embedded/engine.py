@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import torch
 
-from rubricmill.errors import RunError
+from rubricmill.core.errors import RunError
 from rubricmill.models.calls import Completion, Request, Tokens
 from rubricmill.models.embedded.attention import Chunk, Memory
 from rubricmill.models.embedded.network import Network

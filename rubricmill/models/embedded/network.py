@@ -8,7 +8,7 @@ import jinja2
 import torch
 import transformers
 
-from rubricmill.hashing import digest
+from rubricmill.core.hashing import digest
 from rubricmill.models.calls import Turn
 from rubricmill.models.embedded.attention import Chunk, Memory, attend
 

@@ -1,0 +1,171 @@
+"""The records that stages hand to each other. Each is also the schema of a table."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from rubricmill.core.hashing import digest
+
+AnswerKind = Literal["number", "expression", "choice", "text"]
+Tier = Literal["essential", "important", "optional"]
+
+
+class Record(BaseModel):
+    """Fields are str, int, float, bool, literals, records, and lists or options of these."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", use_attribute_docstrings=True)
+
+
+class Message(Record):
+    role: str
+    content: str
+
+
+class Check(Record):
+    """A rule that code decides. It is data: a name, and its arguments as a JSON object."""
+
+    name: str
+    arguments: str = "{}"
+
+
+class Case(Record):
+    """What a program reads, and what it must print."""
+
+    input: str
+    output: str
+
+
+class CodeTests(Record):
+    """Tests for a Python program: asserts, or cases of input and output."""
+
+    preamble: str = ""
+    """Code that a response may continue or rely on: imports, a signature."""
+    asserts: list[str] = []
+    """Python source, run after the program. Any exception fails it."""
+    entry_point: str | None = None
+    cases: list[Case] = []
+
+
+class Criterion(Record):
+    """One matter on which a response is graded."""
+
+    text: str
+    kind: Literal["hard_rule", "principle", "pitfall"] = "principle"
+    """A pitfall is worded as the bad thing, and is met when the bad thing happens."""
+    tier: Tier = "important"
+    weight: float = 1.0
+    """Always positive; a pitfall subtracts it."""
+    check: Check | None = None
+    """Set where code decides the criterion, so that the judge is not asked."""
+    tags: list[str] = []
+
+
+class GivenCriterion(Record):
+    """A criterion as a source had it. Whether meeting it is good is settled by the audit."""
+
+    text: str
+    points: float | None = None
+    tags: list[str] = []
+
+
+class GivenResponse(Record):
+    """A response that came with a prompt."""
+
+    text: str
+    model: str | None = None
+    rating: float | None = None
+    """Higher is better. Ratings are compared only within one prompt."""
+    rollout: bool = False
+    """The user's own sample of the policy, which counts toward difficulty."""
+
+
+class Preference(Record):
+    """A label on two responses, named by `response_key`. In a tie the order means nothing."""
+
+    better: str
+    worse: str
+    tie: bool = False
+
+
+def response_key(text: str) -> str:
+    return digest(text)[:12]
+
+
+class Prompt(Record):
+    """A conversation that ends on the user's turn, with all that came with it."""
+
+    id: str
+    """A hash of the conversation, so the same in every build."""
+    source: str
+    file: str
+    source_row: int
+    """The record's position in its file, from 0."""
+    messages: list[Message]
+    """The conversation, as it was read."""
+    answer: str | None = None
+    """The short final answer: a number, an expression, a choice's letter, a few words."""
+    reference: str | None = None
+    """A whole good response or worked solution."""
+    choices: list[str] = []
+    """The options of a multiple-choice question, from A on. The last message shows them too."""
+    checks: list[Check] = []
+    """Rules that code decides, such as IFEval's instructions."""
+    tests: CodeTests | None = None
+    responses: list[GivenResponse] = []
+    preferences: list[Preference] = []
+    rubric: list[GivenCriterion] = []
+    """Criteria that came with the prompt."""
+    passages: list[str] = []
+    """Source text that a good response draws on."""
+    domain: str | None = None
+
+
+class UniquePrompt(Prompt):
+    family: str
+    """Shared by near twins, which never stand on both sides of the split."""
+
+
+class RoutedPrompt(UniquePrompt):
+    kind: Literal["verifiable", "open_ended"]
+    answer_kind: AnswerKind | None = None
+    """How `answer` is compared. None where no answer is scored."""
+    rendered: list[Message]
+    """What the policy answers and the shard holds: `messages` and what the recipe adds."""
+    flags: list[str] = []
+
+
+class Response(Record):
+    """A response to the prompt `id`."""
+
+    id: str
+    key: str
+    origin: Literal["given", "reference", "teacher", "policy"]
+    text: str
+    model: str | None = None
+    sample: int | None = None
+    cut_off: bool = False
+
+
+class RubricCriterion(Criterion):
+    """A criterion of the prompt `id` that ships, in the order of its rubric."""
+
+    id: str
+    origin: str = "contrast"
+    evidence: str = "{}"
+    """What its tests showed, as a JSON object."""
+
+
+class RubricResult(Record):
+    """How the rubric of the prompt `id` fared as a whole."""
+
+    id: str
+    evidence_level: str
+    failed: list[str] = []
+    """The tests that it failed; it ships so only under `on_fail: mark`."""
+    seen_by_writer: list[str] = []
+    """Keys of the responses that the writer saw."""
+    held_out_pairs: int = 0
+    held_out_agreed: float = 0.0
+    """A tie counts half."""
+    junk_score: float | None = None
+    """The highest score that junk got."""

@@ -1,7 +1,0 @@
-"""The curriculum: which measured prompts ship, on which side of the split, and in what order."""
-
-from rubricmill.curriculum.feedback import FlatCriterion
-from rubricmill.curriculum.selection import Selection, choose, fingerprint
-from rubricmill.curriculum.splits import SideUnfinished, keep_splits
-
-__all__ = ["FlatCriterion", "Selection", "SideUnfinished", "choose", "fingerprint", "keep_splits"]

@@ -1,5 +1,0 @@
-"""The first stage: every record of every source becomes a prompt or a row of the ledger."""
-
-from rubricmill.ingest.stage import RawPrompts
-
-__all__ = ["RawPrompts"]

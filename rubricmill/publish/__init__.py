@@ -1,6 +1,0 @@
-"""Publishing `dataset/` to the Hugging Face Hub: one commit, then a tag."""
-
-from rubricmill.publish.access import check_access
-from rubricmill.publish.push import publish
-
-__all__ = ["check_access", "publish"]

@@ -1,5 +1,0 @@
-"""`report.html`: one page, with all that it needs inside, that says what a build did and why."""
-
-from rubricmill.report.render import write_report
-
-__all__ = ["write_report"]

@@ -1,5 +1,0 @@
-"""Responses: those that came with a prompt, the teacher's, and the policy's first rollouts."""
-
-from rubricmill.responses.stage import Responses
-
-__all__ = ["Responses"]

@@ -1,0 +1,31 @@
+"""What grading found. It is plain data, so that it can be scored again under other weights."""
+
+from typing import Literal
+
+from rubricmill.core.hashing import digest
+from rubricmill.core.records import Record
+
+Verdict = Literal["met", "partly", "not_met", "undecidable"]
+
+
+class Grades(Record):
+    correct: bool | None = None
+    """Whether the answer, the tests and the prompt's own checks all passed. None where it has none."""
+    progress: float = 0.0
+    """The share of those that passed, which orders the responses that are not correct."""
+    verdicts: list[Verdict] = []
+    """One for each criterion of the spec."""
+    rating: float | None = None
+    """The judge's overall rating, from 0 to 1."""
+    empty: bool = False
+    """The response was blank, or never left its think block."""
+
+
+class Score(Record):
+    score: float
+    grades: Grades
+
+
+def criterion_key(text: str) -> str:
+    """Names a criterion in a training log."""
+    return digest(text)[:12]

@@ -1,0 +1,74 @@
+"""Grading one response: code decides what it can, and the judge the rest."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from rubricmill.core.thinking import visible_text
+from rubricmill.reward.formulas import combine
+from rubricmill.reward.grades import Grades, Score, Verdict
+from rubricmill.reward.judge import ask_judge
+from rubricmill.reward.spec import RewardSpec
+from rubricmill.verifiers import answers, checks, programs
+
+if TYPE_CHECKING:
+    from rubricmill.models import Models
+
+
+async def score(spec: RewardSpec, response: str, models: Models | None, *, sample: int = 0) -> Score:
+    grades = await grade(spec, response, models, sample=sample)
+    return Score(score=combine(spec, grades), grades=grades)
+
+
+async def grade(spec: RewardSpec, response: str, models: Models | None, *, sample: int = 0) -> Grades:
+    """Another `sample` is another draw from the judge. A judge that fails raises; it gives no grade."""
+    text = visible_text(response, spec.thinking)
+    return await grade_by_judge(spec, text, await grade_by_code(spec, text), models, sample)
+
+
+async def grade_by_judge(
+    spec: RewardSpec, text: str, grades: Grades, models: Models | None, sample: int = 0
+) -> Grades:
+    """Complete the grades that code gave."""
+    if spec.judge is None or grades.empty:
+        return grades
+    if models is None:
+        raise ValueError("This spec has a judge, so grading needs models.")
+    judged, rating = await ask_judge(spec, spec.judge, text, models, sample)
+    remaining = iter(judged)
+    verdicts = [
+        verdict if criterion.check else next(remaining)
+        for criterion, verdict in zip(spec.criteria, grades.verdicts, strict=True)
+    ]
+    return grades.model_copy(update={"verdicts": verdicts, "rating": rating})
+
+
+async def grade_by_code(spec: RewardSpec, text: str) -> Grades:
+    """Grades for visible text, in which the judge's criteria are left undecidable."""
+    verified = bool(spec.answer or spec.tests or spec.checks)
+    if not any(character.isprintable() and not character.isspace() for character in text):
+        return Grades(
+            correct=False if verified else None,
+            verdicts=["not_met"] * len(spec.criteria),
+            rating=0.0 if spec.judge else None,
+            empty=True,
+        )
+    if verified or any(criterion.check for criterion in spec.criteria):
+        return await asyncio.to_thread(_decide, spec, text)
+    return _decide(spec, text)
+
+
+def _decide(spec: RewardSpec, text: str) -> Grades:
+    parts = [float(checks.holds(check, text)) for check in spec.checks]
+    if answer := spec.answer:
+        parts.append(float(answers.matches(text, answer.value, kind=answer.kind, choices=answer.choices)))
+    if spec.tests:
+        parts.append(programs.share_passed(text, spec.tests, spec.sandbox))
+    verdicts: list[Verdict] = [
+        "undecidable" if not criterion.check else "met" if checks.holds(criterion.check, text) else "not_met"
+        for criterion in spec.criteria
+    ]
+    if not parts:
+        return Grades(verdicts=verdicts)
+    return Grades(correct=min(parts) == 1, progress=sum(parts) / len(parts), verdicts=verdicts)

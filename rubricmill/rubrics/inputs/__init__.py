@@ -1,5 +1,0 @@
-"""What the user has besides prompts. Each is one more input to the same writer and the same tests."""
-
-from rubricmill.rubrics.inputs.gathered import Inputs
-
-__all__ = ["Inputs"]

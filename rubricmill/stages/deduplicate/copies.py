@@ -1,0 +1,99 @@
+"""Gathers the copies of each prompt around its survivor.
+
+A prompt joins only if it is a copy of the survivor itself, so no chain of small changes can join two
+prompts that differ.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from rubricmill.stages.deduplicate.candidates import Pairs, graph
+from rubricmill.stages.deduplicate.comparison import likeness
+from rubricmill.stages.deduplicate.pool import Conversation, Conversations
+
+_MOST_WITNESSES = 4
+
+
+@lru_cache(maxsize=65_536)
+def _equivalent(one: str, other: str) -> bool:
+    from rubricmill.verifiers.answers import equivalent
+
+    return equivalent(one, other)
+
+
+def disagreement(answers: Sequence[str | None]) -> tuple[str, str] | None:
+    """Two of the answers that are not equivalent."""
+    first, *others = [answer for answer in dict.fromkeys(answers) if answer is not None] or [""]
+    return next(((first, other) for other in others if not _equivalent(first, other)), None)
+
+
+@dataclass
+class _Group:
+    witnesses: list[Conversation]
+    """The survivor, and the copies that have what it lost: "hoxse" may join "house" or "horse", not both."""
+    answer: str | None
+    constraints: int | None
+
+    def admit(self, conversation: Conversation, answer: str | None, constraints: int | None) -> str | None:
+        """If it is a copy, take it in and say how it differs."""
+        if None not in (constraints, self.constraints) and constraints != self.constraints:
+            return None
+        found = []
+        for witness in self.witnesses:
+            if (alike := likeness(witness, conversation)) is None:
+                return None
+            found.append(alike)
+        # Without a typo the prompts are equal, and answers that differ are a conflict.
+        if all(alike.typos for alike in found) and disagreement([self.answer, answer]):
+            return None
+        if all(alike.restores for alike in found) and len(self.witnesses) < _MOST_WITNESSES:
+            self.witnesses.append(conversation)
+        self.answer = answer if self.answer is None else self.answer
+        self.constraints = constraints if self.constraints is None else self.constraints
+        return ", ".join(found[0].changes)
+
+
+def merge_copies(prompts: pl.DataFrame, candidates: Pairs, conversations: Conversations) -> pl.DataFrame:
+    """`survivor` (a prompt's number) and `changes` for each prompt.
+
+    `prompts` has `rank` (the lowest survives), `answer`, `constraints` and `bound_to`, the only survivor that
+    an earlier build leaves it free to have.
+    """
+    survivor = np.arange(prompts.height, dtype=np.uint32)
+    changes: dict[int, str] = {}
+    bound = prompts.select("prompt", "bound_to")
+    earlier = bound.filter(pl.col("bound_to") != pl.col("prompt")).to_numpy(order="c").astype(np.uint32)
+    links = graph(np.concatenate([candidates, earlier]), prompts.height)
+    links = (links + links.T).tocsr()
+
+    linked = prompts.filter(np.diff(links.indptr) > 0).sort("rank")
+    unplaced = {
+        prompt: facts
+        for prompt, *facts in linked.select("prompt", "bound_to", "answer", "constraints").iter_rows()
+    }
+    for leader in linked["prompt"]:
+        if leader not in unplaced:
+            continue
+        _, answer, constraints = unplaced.pop(leader)
+        group, frontier, tried = None, deque([leader]), set()
+        while frontier:
+            member = frontier.popleft()
+            for prompt in links.indices[links.indptr[member] : links.indptr[member + 1]].tolist():
+                if prompt in tried or prompt not in unplaced or unplaced[prompt][0] not in (None, leader):
+                    continue
+                tried.add(prompt)
+                group = group or _Group([conversations[leader]], answer, constraints)
+                if (how := group.admit(conversations[prompt], *unplaced[prompt][1:])) is not None:
+                    survivor[prompt], changes[prompt] = leader, how
+                    del unplaced[prompt]
+                    frontier.append(prompt)
+
+    described = pl.repeat(None, prompts.height, dtype=pl.String, eager=True)
+    if changes:
+        described = described.scatter(sorted(changes), [changes[prompt] for prompt in sorted(changes)])
+    return pl.DataFrame({"survivor": survivor, "changes": described})

@@ -1,0 +1,142 @@
+"""What becomes of each record, worked out on narrow columns."""
+
+import polars as pl
+
+from rubricmill.runner.tables import Table
+from rubricmill.stages.deduplicate.copies import disagreement
+
+PLACE = ("source", "file", "source_row")
+_SHOWN = 80
+
+
+def read_records(raw: Table) -> pl.DataFrame:
+    """A row for each record. `prompt` numbers the ids in order; `constraints` hashes checks and tests."""
+    constrained = (pl.col("checks").list.len() > 0) | pl.col("tests").is_not_null()
+    parts = []
+    for part in raw.parts(["id", *PLACE, "answer", "checks", "tests"]):
+        constraints = pl.lit(None, pl.UInt64)
+        if part.select(constrained.any()).item():
+            constraints = pl.when(constrained).then(pl.struct("checks", "tests").hash())
+        parts.append(part.select("id", *PLACE, "answer", constraints=constraints))
+    records = pl.concat(parts, rechunk=True).with_row_index("record")
+    first = pl.col("record").first().over("id")
+    records = records.with_columns(first=first).with_columns(is_first=pl.col("first") == pl.col("record"))
+    return records.with_columns(prompt=(pl.col("is_first").cum_sum() - 1).gather("first")).drop("first")
+
+
+def list_prompts(records: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool) -> pl.DataFrame:
+    """A row for each id, with the `record` that stands for it and what the last build decided about it."""
+    given = records.group_by("prompt").agg(pl.col("answer", "constraints").drop_nulls().first())
+    prompts = (
+        records.filter("is_first")
+        .select("prompt", "id", "record")
+        .join(given, on="prompt", how="left", maintain_order="left")
+    )
+    if kept is None:
+        return prompts.with_columns(
+            rank="prompt",
+            kept_family=pl.lit(None, pl.String),
+            bound_to=pl.lit(None, pl.UInt32),
+            returned=False,
+        )
+
+    kept = kept.join(prompts.select("id", "prompt"), on="id").select(pl.all().name.prefix("kept_"))
+    numbers = kept.select(kept_survivor="kept_id", bound_to="kept_prompt")
+    prompts = (
+        prompts.join(kept, left_on="prompt", right_on="kept_prompt", how="left", maintain_order="left")
+        .join(numbers, on="kept_survivor", how="left", maintain_order="left")
+        .with_columns(pl.when(pl.col("kept_near") & near).then("bound_to"))
+    )
+    known, survived = pl.col("kept_family").is_not_null(), pl.col("kept_survivor") == pl.col("id")
+    returned = known & pl.col("kept_source_row").is_null()
+    seniority = pl.when(survived & ~returned).then(0).when(survived).then(1).when(known).then(2).otherwise(3)
+    return prompts.join(
+        _nearest_records(records, kept), on="prompt", how="left", maintain_order="left"
+    ).select(
+        "prompt",
+        "id",
+        "answer",
+        "constraints",
+        "kept_family",
+        "bound_to",
+        record=pl.coalesce("nearest", "record"),
+        returned=returned,
+        rank=seniority.cast(pl.Int64) * prompts.height + pl.col("prompt"),
+    )
+
+
+def _nearest_records(records: pl.DataFrame, kept: pl.DataFrame) -> pl.DataFrame:
+    """Of an id's records, the one at its earlier place; if that has moved, one in the same file or source."""
+    source, file, row = (pl.col(name) == pl.col(f"kept_{name}") for name in PLACE)
+    return (
+        records.filter(pl.col("prompt").is_duplicated())
+        .join(kept, left_on="prompt", right_on="kept_prompt")
+        .select("prompt", "record", nearness=pl.sum_horizontal(source, source & file, source & file & row))
+        .filter(pl.col("nearness") == pl.col("nearness").max().over("prompt"))
+        .group_by("prompt")
+        .agg(nearest=pl.col("record").min())
+    )
+
+
+def answer_conflicts(records: pl.DataFrame, survivor: pl.Series) -> pl.Series:
+    """For each prompt, the evidence that its copies disagree on the answer."""
+    answers = (
+        records.select("answer", survivor=survivor.gather(records["prompt"]))
+        .filter(pl.col("survivor").is_duplicated() & pl.col("answer").is_not_null())
+        .unique(maintain_order=True)
+        .filter(pl.col("survivor").is_duplicated())
+        .group_by("survivor")
+        .agg("answer")
+    )
+    evidence = {
+        prompt: " and ".join(repr(answer[:_SHOWN]) for answer in pair)
+        for prompt, given in answers.iter_rows()
+        if (pair := disagreement(given))
+    }
+    return survivor.replace_strict(evidence, default=None, return_dtype=pl.String)
+
+
+def fates_of(records: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
+    """`survivor`, `family`, `reason` and `detail` for each record. A survivor has no reason."""
+    of_survivor = prompts.select("family", "bridge", survivor="id", surviving_record="record")[
+        prompts["survivor"]
+    ]
+    fates = of_survivor.hstack(prompts.select("changes", "conflict"))[records["prompt"]]
+    conflict, bridge = pl.col("conflict").is_not_null(), pl.col("bridge").is_not_null()
+    copy = pl.col("surviving_record") != records["record"]
+    return fates.select(
+        "survivor",
+        "family",
+        reason=pl.coalesce(
+            pl.when(conflict).then(pl.lit("answer_conflict")),
+            pl.when(bridge).then(pl.lit("joins_splits")),
+            pl.when(copy).then(pl.lit("duplicate")),
+        ),
+        detail=pl.coalesce(
+            pl.format("copies of {} have the answers {}", "survivor", "conflict"),
+            "bridge",
+            pl.when(copy).then(
+                pl.format("copy of {}: {}", "survivor", pl.col("changes").fill_null("identical"))
+            ),
+        ),
+    )
+
+
+def decisions_of(
+    records: pl.DataFrame, prompts: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool
+) -> pl.DataFrame:
+    """What the next build must respect. A prompt dropped as a bridge stays new, and is judged again.
+
+    One that has left the sources keeps its family, with no `source_row`, for the day when it comes back.
+    """
+    of_survivor = prompts.select("family", "bridge", survivor="id")[prompts["survivor"]]
+    present = (
+        records.select("id", *PLACE)[prompts["record"]]
+        .hstack(of_survivor)
+        .filter(pl.col("bridge").is_null())
+        .select("id", "survivor", "family", *PLACE, near=pl.lit(near))
+    )
+    if kept is None:
+        return present
+    absent = kept.join(prompts.select("id"), on="id", how="anti", maintain_order="left")
+    return pl.concat([present, absent.with_columns(source_row=pl.lit(None, pl.Int64), near=False)])

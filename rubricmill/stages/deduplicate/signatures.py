@@ -1,0 +1,122 @@
+"""MinHash signatures of what each prompt says beyond the templates that it shares."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rubricmill.stages.deduplicate.tokens import NUMBER, WORD, Hashes, Indexes, scrambled, starts_of
+
+BANDS, ROWS_A_BAND = 16, 3
+SIZE = BANDS * ROWS_A_BAND
+
+_PHRASE = 6
+"""Templates are made of phrases of this many tokens."""
+_SHARERS, _FEWEST_SHARERS = 20, 8
+"""A phrase is shared if it occurs this often; in a tiny pool, if half of the prompts have it."""
+_INNER_TEMPLATE = 24
+"""A shared run that touches neither end of a prompt is a template from this length on."""
+_FEWEST_OWN_TOKENS = 5
+_FEWEST_WORDS_TO_MASK = 8
+_MULTIPLIERS = scrambled(np.arange(1, SIZE + 1, dtype=np.uint32)) | 1
+
+Signatures = NDArray[np.uint16]
+
+
+def _without_numbers(tokens: Hashes, where: NDArray[np.bool_] | bool = True) -> Hashes:
+    return np.where((tokens & 3 == NUMBER) & where, np.uint32(NUMBER), tokens)
+
+
+def _phrases(tokens: Hashes, bits: int) -> Hashes:
+    """The counter of the phrase that begins at each token, even where it runs into the next prompt."""
+    padded = np.concatenate([_without_numbers(tokens), np.zeros(_PHRASE, dtype=np.uint32)])
+    rolled = np.zeros_like(tokens)
+    for offset in range(_PHRASE):
+        rolled += padded[offset : offset + len(tokens)] * _MULTIPLIERS[offset]
+    return scrambled(rolled) >> np.uint32(32 - bits)
+
+
+def _own(shared_phrase: NDArray[np.bool_], sizes: Indexes) -> NDArray[np.bool_]:
+    """Which tokens lie outside the templates. A prompt that is nearly all template keeps every token."""
+    starts, marks = starts_of(sizes), np.cumsum(sizes) - 1
+    for back in range(_PHRASE):
+        shared_phrase[np.maximum(marks - back, starts)] = False
+    covered = shared_phrase.copy()
+    for offset in range(1, _PHRASE):
+        covered[offset:] |= shared_phrase[:-offset]
+
+    edges = np.flatnonzero(np.diff(covered, prepend=False))
+    low, high = edges[::2], edges[1::2]
+    prompt = np.searchsorted(marks, low)
+    template = (low == starts[prompt]) | (high == marks[prompt]) | (high - low >= _INNER_TEMPLATE)
+    set_aside = np.bincount(prompt, (high - low) * template, minlength=len(sizes))
+    template &= (sizes - set_aside > _FEWEST_OWN_TOKENS)[prompt]
+
+    kept = np.ones(len(edges) + 1, dtype=np.bool_)
+    kept[1::2] = ~template
+    return np.repeat(kept, np.diff(edges, prepend=0, append=len(covered)))
+
+
+def _minhash(tokens: Hashes, sizes: Indexes) -> Signatures:
+    starts = starts_of(sizes)
+    words = np.add.reduceat(tokens & 3 == WORD, starts, dtype=np.intp)
+    # In "What is 17 * 23?" or a grid of digits, the numbers are all that the prompt says.
+    tokens = _without_numbers(
+        tokens, np.repeat((words >= _FEWEST_WORDS_TO_MASK) & (2 * words > sizes), sizes)
+    )
+    # Each prompt follows an end mark, so its first pair does not depend on its neighbour.
+    pairs = scrambled(tokens + np.roll(tokens, 1) * _MULTIPLIERS[0])
+    smallest = np.empty((SIZE, len(sizes)), dtype=np.uint32)
+    permuted = np.empty_like(pairs)
+    for row, multiplier in zip(smallest, _MULTIPLIERS, strict=True):
+        np.minimum.reduceat(np.multiply(pairs, multiplier, out=permuted), starts, out=row)
+    return (smallest >> 4).T.astype(np.uint16)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    first_prompt: int
+    first_byte: int
+    sizes: Indexes
+
+
+class Signer:
+    """Takes the tokens of all prompts before it signs any, since a template shows only in the whole pool."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._batches: list[_Batch] = []
+        self._prompts = 0
+
+    def add(self, tokens: Hashes, sizes: Indexes) -> None:
+        with self._path.open("ab") as file:
+            self._batches.append(_Batch(self._prompts, file.tell(), sizes))
+            file.write(tokens.data)
+        self._prompts += len(sizes)
+
+    def _tokens(self, batch: _Batch) -> Hashes:
+        return np.fromfile(self._path, dtype=np.uint32, count=batch.sizes.sum(), offset=batch.first_byte)
+
+    def _shared_phrases(self, bits: int) -> NDArray[np.bool_]:
+        counts = np.zeros(2**bits, dtype=np.uint32)
+        for batch in self._batches:
+            np.add.at(counts, _phrases(self._tokens(batch), bits), np.uint32(1))
+        return counts >= min(_SHARERS, max(_FEWEST_SHARERS, self._prompts // 2))
+
+    def signatures(self, threads: Executor) -> Signatures:
+        # Phrases share counters, about four to one at most, which cannot add up to a template.
+        bits = min(max(int(self._path.stat().st_size // 16).bit_length(), 20), 30)
+        shared = self._shared_phrases(bits)
+        signatures = np.empty((self._prompts, SIZE), dtype=np.uint16)
+
+        def sign(batch: _Batch) -> None:
+            tokens = self._tokens(batch)
+            own = _own(shared[_phrases(tokens, bits)], batch.sizes)
+            own_sizes = np.add.reduceat(own, starts_of(batch.sizes), dtype=np.intp)
+            signatures[batch.first_prompt :][: len(own_sizes)] = _minhash(tokens[own], own_sizes)
+
+        list(threads.map(sign, self._batches))
+        self._path.unlink()
+        return signatures

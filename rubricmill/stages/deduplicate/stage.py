@@ -1,0 +1,93 @@
+"""The `unique_prompts` stage."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from rubricmill.core.records import UniquePrompt
+from rubricmill.runner.stage import Part, Summary, WholeStage
+from rubricmill.runner.tables import Table
+from rubricmill.stages.deduplicate.assembly import assemble
+
+RULES_VERSION = 1
+
+
+class UniquePrompts(WholeStage):
+    """One row for each prompt that is no copy of another, with the id of its family of near twins."""
+
+    name = "unique_prompts"
+    tables = {"unique_prompts": UniquePrompt}
+    inputs = ("raw_prompts",)
+
+    def fingerprint(self) -> object:
+        return {"rules": RULES_VERSION, **self.recipe.deduplicate.model_dump(mode="json")}
+
+    def run(self) -> Iterator[Part]:
+        raw = self.context.table("raw_prompts")
+        if not raw.rows:
+            yield Part()
+            return
+        # One name, so that a build clears away what a killed one left.
+        scratch = self.context.workspace.root / ".deduplicating"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+        try:
+            yield from assemble(raw, self._decide(raw, scratch), self.name, scratch)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def _decide(self, raw: Table, scratch: Path) -> pl.DataFrame:
+        # These bring in scipy, which loading the definitions should not wait for.
+        from rubricmill.stages.deduplicate import candidates, copies, families, fates
+        from rubricmill.stages.deduplicate.pool import read_pool
+
+        settings, decisions = self.recipe.deduplicate, self.context.decisions
+        records = fates.read_records(raw)
+        kept = decisions.frame("families")
+        prompts = fates.list_prompts(records, kept, near=settings.near)
+
+        with (scratch / "texts").open("w+b") as texts:
+            pool = read_pool(
+                raw,
+                records["is_first"],
+                texts,
+                scratch,
+                lambda done: self.context.progress(self.name, done, raw.rows),
+            )
+            twins = candidates.find_twins(pool.signatures, settings.twin_similarity)
+            suspects = candidates.find_copies(pool.sketches, twins)
+            to_compare = suspects if settings.near else np.empty((0, 2), dtype=np.uint32)
+            prompts = prompts.hstack(copies.merge_copies(prompts, to_compare, pool.conversations))
+        (scratch / "texts").unlink()
+
+        ties = families.family_ties(twins, suspects, prompts["survivor"].to_numpy(), settings.max_family)
+        prompts = prompts.hstack(families.assign_families(prompts, ties, decisions.frame("splits")))
+        prompts = prompts.with_columns(conflict=fates.answer_conflicts(records, prompts["survivor"]))
+        decisions.keep_frame("families", fates.decisions_of(records, prompts, kept, near=settings.near))
+        return fates.fates_of(records, prompts)
+
+    def summarize(self) -> Summary:
+        sizes = self.context.table(self.name).scan().group_by("family").len().collect()["len"]
+        left = self.context.table(f"{self.name}_left").scan()
+        reasons = dict(left.group_by("reason").len().collect().iter_rows())
+        identical = left.filter(
+            pl.col("reason") == "duplicate", pl.col("detail").str.ends_with(": identical")
+        )
+        exact = identical.select(pl.len()).collect().item()
+        facts = {
+            "exact_copies": exact,
+            "near_copies": reasons.get("duplicate", 0) - exact,
+            "answer_conflicts": reasons.get("answer_conflict", 0),
+            "families": len(sizes),
+            "largest_family": sizes.max() or 0,
+        }
+        warnings = []
+        if conflicts := facts["answer_conflicts"]:
+            warnings.append(
+                f"{conflicts:,} rows were dropped because copies of their prompt have different answers. "
+                "The ledger lists them as `answer_conflict`; mend the answers in the sources to keep them."
+            )
+        return Summary(facts, warnings)

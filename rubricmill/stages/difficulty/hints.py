@@ -1,0 +1,118 @@
+"""Hints of growing length: the first steps of a solution (GHPO, SEELE), or part of the rubric."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Literal
+
+from rubricmill.core.records import Criterion, Message, RoutedPrompt
+from rubricmill.core.templates import Templates
+from rubricmill.stages.shared.giveaways import gives_away
+from rubricmill.verifiers import answers
+from rubricmill.verifiers.answers.choices import letters_of
+
+# A hint leaves the policy at least this much of the solution to find.
+LEFT_TO_FIND = 0.2
+
+# GSM8K's calculator notes, and the code of MATH's drawings.
+_MARKUP = re.compile(r"<<[^<>\n]*>>|\[asy\].*?\[/asy\]", re.DOTALL)
+_DISPLAY = re.compile(r"\s*(?:\\\[|\$\$|\\begin\{)")
+_STEP_END = re.compile(r"(?<=\n)|(?<=[^\d\s][.!?] )|(?<=\d[.!?] )(?<!^\d\. )(?=[A-Z])|(?<=。)", re.MULTILINE)
+_CONCLUSION = re.compile(r"\\boxed|\\fbox|^\s*#### *\S+\s*$|\banswer(?: is|\W*:)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    origin: Literal["reference", "teacher", "rubric"]
+    share: float
+    hint: str
+    rendered: list[Message]
+
+
+def from_solution(
+    prompt: RoutedPrompt,
+    solution: str,
+    origin: Literal["reference", "teacher"],
+    grades: int,
+    templates: Templates,
+) -> list[Candidate]:
+    """Up to `grades` beginnings of the solution, shortest first. All end before the answer first appears."""
+    pieces = (
+        solution.splitlines(keepends=True) if prompt.tests else _STEP_END.split(_MARKUP.sub("", solution))
+    )
+    steps = _whole_steps(pieces)
+    shown = steps[: math.floor(len(steps) * (1 - LEFT_TO_FIND))]
+    safe = list(takewhile(lambda step: not _reveals(step, prompt), shown))
+    candidates = []
+    for count in _graded(len(safe), grades):
+        hint = "".join(safe[:count]).rstrip().lstrip("\n")
+        # An answer of several words may straddle two steps.
+        if not _reveals(hint, prompt):
+            question = templates.render("hint", question=prompt.rendered[-1].content, hint=hint)
+            candidates.append(Candidate(origin, count / len(steps), hint, _asking(prompt, question)))
+    return candidates
+
+
+def from_rubric(
+    prompt: RoutedPrompt, criteria: Sequence[Criterion], grades: int, templates: Templates
+) -> list[Candidate]:
+    """Ever more of the criteria, the weightiest first."""
+    ranked = sorted(criteria, key=lambda criterion: -criterion.weight)
+    candidates = []
+    for count in _graded(len(ranked), grades):
+        hint = templates.render(
+            "scaffold",
+            wanted=[criterion.text for criterion in ranked[:count] if criterion.kind != "pitfall"],
+            pitfalls=[criterion.text for criterion in ranked[:count] if criterion.kind == "pitfall"],
+        )
+        question = f"{prompt.rendered[-1].content}\n\n{hint}"
+        candidates.append(Candidate("rubric", count / len(ranked), hint, _asking(prompt, question)))
+    return candidates
+
+
+def _graded(most: int, grades: int) -> list[int]:
+    return sorted({math.ceil(most * grade / grades) for grade in range(1, grades + 1)} - {0})
+
+
+def _asking(prompt: RoutedPrompt, question: str) -> list[Message]:
+    return [*prompt.rendered[:-1], Message(role="user", content=question)]
+
+
+def _whole_steps(pieces: Sequence[str]) -> list[str]:
+    """Blank lines and displayed formulas stay with the words that lead to them."""
+    steps: list[str] = []
+    for piece in pieces:
+        if steps and (not piece.strip() or _DISPLAY.match(piece) or _leaves_display_open(steps[-1])):
+            steps[-1] += piece
+        elif piece.strip():
+            steps.append(piece)
+    return steps
+
+
+def _leaves_display_open(step: str) -> bool:
+    opened = step.count("\\[") - step.count("\\\\[") + step.count("\\begin{")
+    return opened > step.count("\\]") + step.count("\\end{") or step.count("$$") % 2 == 1
+
+
+def _reveals(text: str, prompt: RoutedPrompt) -> bool:
+    if prompt.answer is None or prompt.answer_kind is None:
+        return False
+    if _CONCLUSION.search(text):
+        return True
+    if prompt.answer_kind != "choice":
+        # The scorer also knows an expression in another form, where a step ends on it.
+        return gives_away(text, prompt.answer) or answers.matches(
+            text, prompt.answer, kind=prompt.answer_kind
+        )
+    letters = letters_of(prompt.answer, prompt.choices)
+    return any(_names_option(text, letter, prompt.choices) for letter in letters)
+
+
+def _names_option(text: str, letter: str, choices: Sequence[str]) -> bool:
+    # "A" and "I" are also words, as in "A triangle", but not in "A is right".
+    as_word = r"(?! (?!is\b|was\b|and\b|or\b)[a-z])" if letter in "AI" else ""
+    named = re.search(rf"(?:(?i:(?:option|choice) {letter})|\b{letter}{as_word})\b", text)
+    place = ord(letter) - ord("A")
+    return bool(named) or (place < len(choices) and gives_away(text, choices[place]))

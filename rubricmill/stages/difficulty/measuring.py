@@ -1,0 +1,140 @@
+"""Spending rollouts on a prompt until its band is known."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from rubricmill.models import gather
+from rubricmill.recipe.difficulty import Difficulty
+from rubricmill.stages.difficulty import posterior
+from rubricmill.stages.difficulty.posterior import Band
+from rubricmill.stages.difficulty.records import Measure, Rollout
+from rubricmill.stages.difficulty.sampling import Sampler
+from rubricmill.stages.difficulty.stopping import stopping_rule
+
+EVERYTHING = (0.0, 1.0)
+EXTRA_A_STEP = 4
+UNSEEN_TO_DECIDE = 2
+UNSEEN_TO_STOP = 4
+_ROUNDING = 1e-9
+
+
+def stops_early(settings: Difficulty) -> bool:
+    """Where every prompt is kept there is no band to settle, and the rollouts serve the level alone."""
+    return settings.stop_early and settings.keep != EVERYTHING
+
+
+async def measure(sampler: Sampler, settings: Difficulty, most: int) -> Measure:
+    """Add the policy's rollouts to any that the sampler holds, up to `most` in all."""
+    # A batch costs a round however few requests it holds.
+    at_once = not stops_early(settings) or sampler.models.batched("policy") or sampler.models.batched("judge")
+    if sampler.prompt.kind == "open_ended":
+        await _sample_open_ended(sampler, settings, most, at_once)
+    else:
+        await _sample_verifiable(sampler, settings, most, at_once)
+    return (
+        _measure_of(sampler, settings) if sampler.rollouts else Measure(id=sampler.prompt.id, method="none")
+    )
+
+
+async def _sample_verifiable(sampler: Sampler, settings: Difficulty, most: int, at_once: bool) -> None:
+    if at_once:
+        await sampler.draw(max(most - len(sampler.rollouts), 0))
+    while more := stopping_rule(most, settings.keep).still_needed(sampler.passes, len(sampler.rollouts)):
+        await sampler.draw(more)
+    limit = most + settings.extra_rollouts if most else 0
+    while not sampler.passes and (left := limit - len(sampler.rollouts)) > 0 and settings.extra_rollouts:
+        await sampler.draw(left if sampler.models.batched("policy") else min(left, EXTRA_A_STEP))
+
+
+async def _sample_open_ended(sampler: Sampler, settings: Difficulty, most: int, at_once: bool) -> None:
+    if not at_once:
+        while (more := min(UNSEEN_TO_STOP - len(sampler.unseen), most - len(sampler.rollouts))) > 0:
+            await sampler.draw(more)
+        if len(sampler.unseen) >= UNSEEN_TO_STOP:
+            await _regrade_extremes(sampler)
+            if _spreads(sampler):
+                return None
+    rest = max(most - len(sampler.rollouts), 0)
+    if settings.keep == EVERYTHING:
+        return await sampler.draw(rest)
+    await (
+        _draw_and_regrade_in_one_round(sampler, rest)
+        if sampler.models.batched("judge")
+        else sampler.draw(rest)
+    )
+    while most and (more := UNSEEN_TO_DECIDE - len(sampler.unseen)) > 0:
+        await sampler.draw(more)
+    return await _regrade_extremes(sampler)
+
+
+async def _regrade_extremes(sampler: Sampler) -> None:
+    """The best and the worst, once. If they owe their places to noise, it is they that move most."""
+    deciding = _deciding(sampler)
+    if _noise(sampler.rollouts) is None and _spread(deciding) > _ROUNDING:
+        ranked = sorted(deciding, key=lambda scored: scored.reward)
+        await sampler.regrade([ranked[0], ranked[-1]])
+
+
+async def _draw_and_regrade_in_one_round(sampler: Sampler, count: int) -> None:
+    """The extremes are not known a round ahead, so a batched judge regrades the first two."""
+    await gather(sampler.draw(count), *(sampler.queue_regrading(sample) for sample in range(min(count, 2))))
+    await sampler.regrade(sampler.rollouts[len(sampler.rollouts) - count :][:2])
+
+
+def _deciding(sampler: Sampler) -> list[Rollout]:
+    """A rubric was written to tell apart the responses that its writer saw, so their spread proves little."""
+    return sampler.unseen if len(sampler.unseen) >= UNSEEN_TO_DECIDE else sampler.rollouts
+
+
+def _spread(rollouts: Sequence[Rollout]) -> float:
+    return stdev(scored.reward for scored in rollouts) if len(rollouts) > 1 else 0.0
+
+
+def _noise(rollouts: Sequence[Rollout]) -> float | None:
+    moves = [scored.regraded - scored.reward for scored in rollouts if scored.regraded is not None]
+    return math.sqrt(fmean(move**2 for move in moves)) if moves else None
+
+
+def _spreads(sampler: Sampler) -> bool:
+    return _spread(_deciding(sampler)) > (_noise(sampler.rollouts) or 0.0) + _ROUNDING
+
+
+def _open_ended_band(sampler: Sampler, settings: Difficulty, reward_mean: float) -> Band:
+    if _spreads(sampler):
+        return "keep"
+    # Rewards that are all alike stand at one end of the scale, which `keep` may include.
+    return posterior.band_of(1.0 if reward_mean >= settings.pass_score - _ROUNDING else 0.0, settings.keep)
+
+
+def _measure_of(sampler: Sampler, settings: Difficulty) -> Measure:
+    rollouts, passes, count = sampler.rollouts, sampler.passes, len(sampler.rollouts)
+    reward_mean, noise = fmean(scored.reward for scored in rollouts), _noise(rollouts)
+    if sampler.prompt.kind == "open_ended":
+        ease, band = min(max(reward_mean, 0.0), 1.0), _open_ended_band(sampler, settings, reward_mean)
+        variance = max(_spread(_deciding(sampler)) ** 2 - (noise or 0.0) ** 2 / 2, 0.0)
+    else:
+        ease, band = posterior.mean(passes, count), posterior.band_of(passes / count, settings.keep)
+        variance = ease * (1 - ease)
+    imported = sum(scored.sample is None for scored in rollouts)
+    low, high = posterior.interval(passes, count)
+    return Measure(
+        id=sampler.prompt.id,
+        method="rollouts",
+        policy=sampler.models.name("policy") if imported < count else None,
+        rollouts=count,
+        imported=imported,
+        passes=passes,
+        cut_off=sum(scored.cut_off for scored in rollouts),
+        failed=sampler.failed,
+        pass_rate=passes / count,
+        pass_low=low,
+        pass_high=high,
+        reward_mean=reward_mean,
+        reward_spread=_spread(rollouts),
+        judge_noise=noise,
+        ease=ease,
+        level=posterior.level_of(ease),
+        information=variance * posterior.mutual_information(passes, count),
+        band=band,
+    )

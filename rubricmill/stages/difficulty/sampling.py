@@ -1,0 +1,108 @@
+"""The scored rollouts of one prompt."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from rubricmill.core.errors import ModelError
+from rubricmill.core.records import Message, RoutedPrompt, response_key
+from rubricmill.core.thinking import visible_text
+from rubricmill.models import Models, gather
+from rubricmill.reward.grading import grade_by_code, score
+from rubricmill.reward.spec import RewardSpec
+from rubricmill.stages.difficulty.records import Rollout
+from rubricmill.stages.shared.rollouts import rollout
+
+FAILURES_BORNE = 2
+"""A failed rollout is replaced by another. More than this many say that the server is at fault."""
+
+
+class Sampler:
+    """Draws the policy's samples 0, 1, ... and scores them with the reward that the trainer will use."""
+
+    def __init__(
+        self,
+        models: Models,
+        prompt: RoutedPrompt,
+        spec: RewardSpec,
+        pass_score: float,
+        *,
+        seen_by_writer: Collection[str] = (),
+        variant: str = "",
+        rendered: Sequence[Message] | None = None,
+    ) -> None:
+        self.models = models
+        self.prompt = prompt
+        self.spec = spec
+        self.pass_score = pass_score
+        self.variant = variant
+        self.rendered = rendered or prompt.rendered
+        self.rollouts: list[Rollout] = []
+        self.failed = 0
+        self._drawn = 0
+        self._seen = set(seen_by_writer)
+
+    @property
+    def passes(self) -> int:
+        return sum(scored.passed for scored in self.rollouts)
+
+    @property
+    def unseen(self) -> list[Rollout]:
+        return [scored for scored in self.rollouts if not scored.seen_by_writer]
+
+    async def take(self, texts: Sequence[str]) -> None:
+        """Score rollouts that the user already had."""
+        self._keep(await gather(*(self._scored(text) for text in texts)))
+
+    async def draw(self, count: int) -> None:
+        wanted = len(self.rollouts) + count
+        while missing := wanted - len(self.rollouts):
+            samples = range(self._drawn, self._drawn + missing)
+            self._drawn += missing
+            self._keep([scored for scored in await gather(*map(self._attempt, samples)) if scored])
+
+    async def regrade(self, some: Sequence[Rollout]) -> None:
+        again = await gather(*(score(self.spec, scored.text, self.models, sample=1) for scored in some))
+        for scored, result in zip(some, again, strict=True):
+            self.rollouts[self.rollouts.index(scored)] = scored.model_copy(update={"regraded": result.score})
+
+    async def queue_regrading(self, sample: int) -> None:
+        """Ask for a sample's second grade beside its first, so that one batch holds both."""
+        with suppress(ModelError):
+            response = await rollout(self.models, self.prompt.id, self.rendered, sample)
+            await score(self.spec, response.text, self.models, sample=1)
+
+    async def solves(self, text: str) -> bool:
+        """For a text that is not the policy's, and so owes no think block."""
+        spec = self.spec.model_copy(update={"thinking": False})
+        return bool((await grade_by_code(spec, visible_text(text))).correct)
+
+    async def _scored(self, text: str, sample: int | None = None, cut_off: bool = False) -> Rollout:
+        result = await score(self.spec, text, self.models)
+        correct = result.grades.correct
+        return Rollout(
+            id=self.prompt.id,
+            variant=self.variant,
+            sample=sample,
+            key=response_key(text),
+            reward=result.score,
+            passed=result.score >= self.pass_score if correct is None else correct,
+            cut_off=cut_off,
+            text=text,
+        )
+
+    async def _attempt(self, sample: int) -> Rollout | None:
+        try:
+            response = await rollout(self.models, self.prompt.id, self.rendered, sample)
+            return await self._scored(response.text, sample, response.cut_off)
+        except ModelError:
+            self.failed += 1
+            if self.failed > FAILURES_BORNE:
+                raise
+            return None
+
+    def _keep(self, rollouts: Sequence[Rollout]) -> None:
+        for scored in rollouts:
+            # The writer saw a text once. The policy drawing it again is fresh evidence.
+            seen = scored.key in self._seen
+            self._seen.discard(scored.key)
+            self.rollouts.append(scored.model_copy(update={"seen_by_writer": seen}))

@@ -1,0 +1,128 @@
+"""From the stages' tables to training rows, a span of ids at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from rubricmill.core.records import Criterion, RoutedPrompt
+from rubricmill.reward.spec import make_spec
+from rubricmill.runner.context import Context
+from rubricmill.runner.tables import Span
+from rubricmill.stages.export.row import RowDifficulty
+from rubricmill.stages.export.writer import PLACED_SCHEMA, FileSet
+
+_ROWS_A_BATCH = 4_000
+_MEASURES = [name for name in RowDifficulty.model_fields if name != "stage"]
+# A prompt's responses and passages can be most of its bytes, and no training row holds them.
+_UNUSED = ["responses", "preferences", "rubric", "passages"]
+_NO_RUBRIC: dict[str, Any] = {
+    "evidence_level": None,
+    "failed": [],
+    "held_out_pairs": 0,
+    "held_out_agreed": 0.0,
+}
+
+
+def placed(selected: pl.DataFrame) -> tuple[pl.DataFrame, list[FileSet]]:
+    """Give each selected row its `place` in the whole dataset, and say where each set of files ends."""
+    rows = (
+        selected.with_columns(stage=pl.when(pl.col("stage") > 0).then("stage").cast(pl.Int64))
+        .sort("split", "stage", "position")
+        .with_columns(place=pl.int_range(pl.len()), position=pl.int_range(pl.len()).over("split"))
+    )
+    ends = rows.group_by("split", "stage", maintain_order=True).agg(end=pl.col("place").max() + 1)
+    return rows, [FileSet(**end) for end in ends.iter_rows(named=True)]
+
+
+def expected_bytes(context: Context, rows: int) -> int:
+    """About the size of the rows in memory. The spec repeats prompt and rubric, and adds a template."""
+    prompts, rubrics = context.table("routed_prompts"), context.table("rubrics")
+    return rows * (4_000 + 2 * (prompts.text_bytes + rubrics.text_bytes) // max(prompts.rows, 1))
+
+
+def training_rows(context: Context, rows: pl.DataFrame) -> Iterator[pa.Table]:
+    """The placed rows in `PLACED_SCHEMA`, by id."""
+    names = ("routed_prompts", "rubrics", "rubric_results", "difficulty", "hints")
+    tables = {name: context.table(name) for name in names}
+    done = 0
+    for span in Span.covering(tables["routed_prompts"].rows, sum(t.text_bytes for t in tables.values())):
+        chosen = rows.filter(span.holds).sort("id", "variant")
+        if chosen.is_empty():
+            continue
+        frames = {name: table.read(span) for name, table in tables.items()}
+        frames["routed_prompts"] = frames["routed_prompts"].with_columns(pl.col(_UNUSED).list.head(0))
+        for some in chosen.iter_slices(_ROWS_A_BATCH):
+            wanted = pl.col("id").is_in(some["id"].implode())
+            by_id = {
+                name: frame.filter(wanted).rows_by_key("id", named=True, include_key=True)
+                for name, frame in frames.items()
+            }
+            batch = [
+                _row(context, row, {name: found.get(row["id"], []) for name, found in by_id.items()})
+                for row in some.iter_rows(named=True)
+            ]
+            yield pa.Table.from_pylist(batch, schema=PLACED_SCHEMA)
+            context.progress("shards", done := done + len(batch), rows.height)
+
+
+def _row(context: Context, chosen: dict[str, Any], known: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
+    (routed,) = known["routed_prompts"]
+    prompt = RoutedPrompt.model_validate(routed)
+    criteria = [Criterion.model_validate(criterion) for criterion in known["rubrics"]]
+    recipe = context.recipe
+    spec = make_spec(
+        prompt,
+        criteria,
+        recipe.reward,
+        context.models,
+        context.templates,
+        dataset=recipe.name,
+        variant=chosen["variant"],
+    )
+    spec_json = spec.to_json()
+    if chosen["variant"]:
+        (measured,) = (hint for hint in known["hints"] if hint["variant"] == chosen["variant"])
+    else:
+        (measured,) = known["difficulty"]
+    messages = measured["rendered"] if chosen["variant"] else routed["rendered"]
+    tested = known["rubric_results"][0] if known["rubric_results"] else _NO_RUBRIC
+    texts = [spec_json, *(m["content"] for m in messages), *(criterion.text for criterion in spec.criteria)]
+    return {
+        "prompt": messages,
+        "data_source": prompt.source,
+        "ability": prompt.domain or "general",
+        "reward_model": {
+            "style": "model" if spec.judge else "rule",
+            "ground_truth": prompt.answer or "",
+        },
+        "extra_info": {
+            "index": chosen["position"],
+            "id": prompt.id,
+            "reward_spec": spec_json,
+            "variant": chosen["variant"],
+            "family": prompt.family,
+        },
+        "rubric": [_rubric_item(criterion) for criterion in spec.criteria],
+        "difficulty": {name: measured[name] for name in _MEASURES} | {"stage": chosen["stage"]},
+        "evidence": {
+            "level": tested["evidence_level"],
+            "failed": tested["failed"],
+            "flags": prompt.flags,
+            "held_out_pairs": tested["held_out_pairs"],
+            "held_out_agreed": tested["held_out_agreed"],
+            "junk_score": tested.get("junk_score"),
+        },
+        "place": chosen["place"],
+        "size": sum(len(text.encode()) for text in texts),
+    }
+
+
+def _rubric_item(criterion: Criterion) -> dict[str, Any]:
+    decider = f"check:{criterion.check.name}" if criterion.check else "check:judge"
+    return {
+        "criterion": criterion.text,
+        "points": -criterion.weight if criterion.kind == "pitfall" else criterion.weight,
+        "tags": [f"kind:{criterion.kind}", f"tier:{criterion.tier}", decider, *criterion.tags],
+    }

@@ -1,0 +1,111 @@
+"""The dataset card and the launch scripts, made from the manifest alone."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import orjson
+import yaml
+
+from rubricmill.core.hashing import file_sha256
+from rubricmill.stages.export.launch import prompts_a_step
+from rubricmill.stages.export.manifest import CARD, MANIFEST, Manifest, ShardFile
+
+CARD_BEGIN = "<!-- rubricmill: begin. Each publish replaces the text up to the end mark. -->"
+CARD_END = "<!-- rubricmill: end -->"
+_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
+_MARKUP = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def plain(value: object) -> str:
+    """Text that Markdown shows as it is, on one line, also in a table's cell."""
+    text = " ".join(str(value).split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKUP.sub(lambda found: f"\\{found[0]}", text)
+
+
+def _code_block(source: str, language: str) -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", source)))
+    return f"{fence}{language}\n{source.rstrip()}\n{fence}"
+
+
+def _hydra(value: object) -> str:
+    """A value in Hydra's override syntax, quoted for the shell."""
+    return shlex.quote(orjson.dumps(value).decode())
+
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_ENVIRONMENT.filters.update(
+    plain=plain, code_block=_code_block, shell=shlex.quote, python=ascii, hydra=_hydra, n="{:,}".format
+)
+
+
+def _front_matter(manifest: Manifest) -> dict[str, Any]:
+    """Files are named one by one, since a pattern would also match files that are not ours."""
+
+    def config(name: str, shards: list[ShardFile]) -> dict[str, Any]:
+        splits = dict.fromkeys(shard.split for shard in shards)
+        files = [{"split": split, "path": [s.path for s in shards if s.split == split]} for split in splits]
+        return {"config_name": name, "data_files": files}
+
+    stages = dict.fromkeys(shard.stage for shard in manifest.shards if shard.stage)
+    licence = manifest.recipe["export"]["license"]
+    return {
+        "pretty_name": manifest.name,
+        **({"license": licence} if licence else {}),
+        "task_categories": ["text-generation", "reinforcement-learning"],
+        "size_categories": [_SIZES[min(max(len(str(manifest.rows())) - 3, 0), len(_SIZES) - 1)]],
+        "tags": ["rubricmill", "grpo", "verl", "trl"],
+        "configs": [
+            config("default", manifest.shards) | {"default": True},
+            *(config(f"stage{n}", [s for s in manifest.shards if s.stage in (n, None)]) for n in stages),
+        ],
+    }
+
+
+def with_front_matter(settings: dict[str, Any], body: str) -> str:
+    return f"---\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=10**6)}---\n{body}"
+
+
+def documents(manifest: Manifest) -> dict[str, str]:
+    """The text of each file, by its path in the dataset."""
+    files = {
+        split: [s.path for s in manifest.shards if s.split == split] for split in ("train", "validation")
+    }
+    values = {
+        **dict(manifest),
+        "manifest": manifest,
+        "train_files": files["train"],
+        # verl needs both sets, and a dataset of one family has only one.
+        "validation_files": files["validation"] or files["train"],
+        "batch": prompts_a_step(manifest.rows("train")),
+        "sampling": manifest.training.sampling | (manifest.training.sampling.get("extra_body") or {}),
+    }
+    scripts = {
+        f"launch/{name}": _ENVIRONMENT.get_template(f"{name}.jinja").render(values)
+        for name in ("train_verl.sh", "train_trl.py")
+    }
+    body = _ENVIRONMENT.get_template("card.md.jinja").render(values, scripts=scripts)
+    return {
+        CARD: with_front_matter(_front_matter(manifest), f"{CARD_BEGIN}\n\n{body}\n{CARD_END}\n")
+    } | scripts
+
+
+def write_documents(folder: Path, manifest: Manifest) -> Manifest:
+    """Give the manifest its version, then write the card, the scripts and the manifest."""
+    manifest = manifest.model_copy(update={"version": manifest.content_hash()})
+    (folder / "launch").mkdir()
+    hashes = {}
+    for path, text in documents(manifest).items():
+        (folder / path).write_bytes(text.encode())
+        hashes[path] = file_sha256(folder / path)
+    manifest = manifest.model_copy(update={"documents": hashes})
+    (folder / MANIFEST).write_bytes(f"{manifest.model_dump_json(indent=2)}\n".encode())
+    return manifest

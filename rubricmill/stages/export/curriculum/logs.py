@@ -1,0 +1,102 @@
+"""Reading the logs that the reward functions wrote in training. A bad line is counted, and skipped."""
+
+import glob
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+from pydantic import ValidationError
+
+from rubricmill.core.errors import InputError
+from rubricmill.core.hashing import file_sha256
+from rubricmill.recipe import Recipe
+from rubricmill.reward.log import LogLine
+
+_LINES_AT_ONCE = 200_000
+_SCHEMA = pl.Schema(
+    {
+        "id": pl.String,
+        "variant": pl.String,
+        "time": pl.Float64,
+        "score": pl.Float64,
+        "passed": pl.Boolean,
+        "verdicts": pl.String,
+    }
+)
+
+
+@dataclass
+class Logs:
+    latest: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_SCHEMA))
+    """The latest responses to each prompt and variant. `verdicts` is `key=verdict key=verdict ...`."""
+    lines: int = 0
+    damaged: Counter[str] = field(default_factory=Counter)
+    """Lines by file."""
+    newer: int = 0
+    foreign: Counter[str] = field(default_factory=Counter)
+    """Lines by the name of their dataset."""
+    unmatched: list[str] = field(default_factory=list)
+    """The recipe's entries that name no file."""
+
+
+def signature(recipe: Recipe) -> list[str]:
+    try:
+        return [file_sha256(path) for path in _files(recipe)]
+    except OSError as error:
+        raise InputError(f"curriculum.feedback.logs: cannot read a log: {error}") from error
+
+
+def read_logs(recipe: Recipe) -> Logs:
+    settings = recipe.curriculum.feedback
+    logs = Logs(unmatched=[written for written in settings.logs if not _matching(recipe, written)])
+    lines = (line for path in _files(recipe) for line in _lines_of(path, recipe.name, logs))
+    while chunk := [_columns(line) for line in islice(lines, _LINES_AT_ONCE)]:
+        both = pl.concat([logs.latest, pl.DataFrame(chunk, schema=_SCHEMA, orient="row")])
+        from_the_end = pl.len() - pl.int_range(pl.len())
+        recent = from_the_end.over("id", "variant") <= settings.window
+        logs.latest = both.sort("time", maintain_order=True).filter(recent)
+    return logs
+
+
+def _files(recipe: Recipe) -> list[Path]:
+    return sorted(
+        {path for written in recipe.curriculum.feedback.logs for path in _matching(recipe, written)}
+    )
+
+
+def _matching(recipe: Recipe, written: str) -> list[Path]:
+    found = [recipe.path(written)]
+    if not found[0].exists():
+        names = glob.glob(str(Path(written).expanduser()), root_dir=recipe.folder, recursive=True)  # noqa: PTH207
+        found = [recipe.path(name) for name in names]
+    files = [file for path in found for file in (path.rglob("*.jsonl") if path.is_dir() else [path])]
+    return [file.resolve() for file in files if file.is_file()]
+
+
+def _lines_of(path: Path, dataset: str, logs: Logs) -> Iterator[LogLine]:
+    with path.open("rb") as file:
+        for text in filter(bytes.strip, file):
+            logs.lines += 1
+            try:
+                line = LogLine.model_validate_json(text)
+            except ValidationError as error:
+                if any(each["loc"] == ("version",) and each["type"] != "missing" for each in error.errors()):
+                    logs.newer += 1
+                else:
+                    logs.damaged[path.name] += 1
+                continue
+            if not (math.isfinite(line.score) and math.isfinite(line.time)):
+                logs.damaged[path.name] += 1
+            elif line.dataset != dataset:
+                logs.foreign[line.dataset] += 1
+            else:
+                yield line
+
+
+def _columns(line: LogLine) -> tuple[object, ...]:
+    verdicts = " ".join(f"{key}={verdict}" for key, verdict in line.verdicts.items())
+    return line.id, line.variant, line.time, line.score, line.passed, verdicts

@@ -1,0 +1,176 @@
+"""From the measured prompts to the rows that ship. It reads narrow columns only."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from rubricmill.core.errors import RunError
+from rubricmill.runner.context import Context
+from rubricmill.runner.stage import dropped
+from rubricmill.stages.export.curriculum import logs, mixing
+from rubricmill.stages.export.curriculum.diversity import with_priority
+from rubricmill.stages.export.curriculum.feedback import Lessons, lessons_of
+from rubricmill.stages.export.curriculum.ordering import draws, in_order
+from rubricmill.stages.export.curriculum.splits import sides_of, with_splits
+
+_IN_BAND = (pl.col("band") == "keep") | pl.col("rescued")
+
+
+@dataclass
+class Selection:
+    rows: pl.DataFrame
+    """`id`, `variant` ("" for the plain prompt), `split`, `stage` (from 1, or 0) and `position`."""
+    left: pl.DataFrame
+    """Ledger rows: the prompts that were left out, and as `kept` those brought back from the reserve."""
+    sides: pl.DataFrame
+    """`family` and `split`, for `keep_splits`."""
+    flat_criteria: pl.DataFrame
+    facts: dict[str, Any]
+    warnings: list[str]
+
+
+def fingerprint(context: Context) -> object:
+    recipe = context.recipe
+    return {
+        "settings": recipe.curriculum.model_dump(mode="json"),
+        "split": [recipe.seed, recipe.export.validation],
+        "logs": [recipe.name, recipe.difficulty.pass_score, logs.signature(recipe)],
+    }
+
+
+def choose(context: Context) -> Selection:
+    settings = context.recipe.curriculum
+    weighted = mixing.has_weight(settings)
+    measured, warnings = with_splits(context, _measured(context), _IN_BAND & weighted)
+    in_band = measured.filter(_IN_BAND)
+    pool = in_band.filter(weighted)
+    if pool.is_empty():
+        why = (
+            "`curriculum` gives every one a weight of 0"
+            if in_band.height
+            else "none has come through the build"
+        )
+        raise RunError(f"There is no prompt to ship: {why}. The ledger says where each one stands.")
+
+    lessons = lessons_of(context, measured)
+    retired = pool.filter(split="train").join(lessons.mastered, on="id", maintain_order="left")
+    reserve = measured.filter(~_IN_BAND, weighted, band="too_hard", split="train")
+    promoted = _easiest(reserve.join(lessons.mastered, on="id", how="anti"), retired.height, lessons)
+    candidates = pl.concat([pool.filter(split="train").join(retired, on="id", how="anti"), promoted])
+    if candidates.is_empty():
+        raise RunError(
+            f"The logs show all {retired.height:,} training prompts as mastered, and the reserve has "
+            "none to bring in. Add harder prompts, or name the trained model as `models.policy` and remove "
+            "the logs."
+        )
+    train = _training(context, candidates, promoted, lessons)
+    chosen = pl.concat([train, _validation(context, pool.filter(split="validation"))])
+
+    promoted = promoted.join(chosen, on="id", how="semi")
+    passed_over = in_band.join(pl.concat([chosen["id"], retired["id"]]).to_frame(), on="id", how="anti")
+    hinted = _hinted(train, lessons, context.recipe.seed)
+    rows = in_order(pl.concat([chosen.with_columns(variant=pl.lit("")), hinted]), settings)
+    facts = {
+        "order": settings.order,
+        "selected": chosen.height,
+        "not_selected": passed_over.height,
+        "hinted": hinted.height,
+        "retired": retired.height,
+        "promoted": promoted.height,
+        "reserve": measured.height - in_band.height - promoted.height,
+    }
+    warnings += _shortfalls(context, train, chosen.height) + lessons.warnings
+    left = _ledger_rows(context, passed_over, retired, promoted)
+    return Selection(rows, left, sides_of(chosen), lessons.flat_criteria, facts | lessons.facts, warnings)
+
+
+def _measured(context: Context) -> pl.DataFrame:
+    """Every prompt that is finished, the reserve included. A rescued one is worth what its hint makes it."""
+    prompts = context.table("routed_prompts").scan()
+    hints = context.table("hints").scan().filter("chosen")
+    rows = (
+        context.table("difficulty")
+        .scan()
+        .select(
+            "id",
+            "band",
+            "rescued",
+            "ease",
+            "reward_mean",
+            "information",
+            rate=pl.coalesce("pass_rate", "ease"),
+        )
+        .join(prompts.select("id", "source", "file", "source_row", "family", "domain", "kind"), on="id")
+        .join(hints.select("id", "variant", hinted_ease="ease", gain="information"), on="id", how="left")
+        .with_columns(information=pl.coalesce("gain", "information"))
+        .drop("gain")
+        .sort("id")
+        .collect()
+    )
+    return rows.with_columns(draws(rows["id"], context.recipe.seed))
+
+
+def _easiest(reserve: pl.DataFrame, count: int, lessons: Lessons) -> pl.DataFrame:
+    """The reserve's easiest prompts. Among those that are as easy, the domains that lag get more places."""
+    ranked = reserve.sort("reward_mean", "draw", descending=[True, False], nulls_last=True)
+    leaning = pl.col("domain").replace_strict(lessons.leaning, default=1.0, return_dtype=pl.Float64)
+    due = ((pl.int_range(pl.len()) + 0.5) / pl.len()).over("domain", "rate") / leaning
+    return ranked.sort(-pl.col("rate"), due, "draw").head(count)
+
+
+def _training(
+    context: Context, candidates: pl.DataFrame, promoted: pl.DataFrame, lessons: Lessons
+) -> pl.DataFrame:
+    settings = context.recipe.curriculum
+    if not (settings.domains or settings.sources or (settings.size or candidates.height) < candidates.height):
+        return candidates
+    ranked = with_priority(candidates, context.table("routed_prompts"))
+    # What was measured of a promoted prompt predates the training that has made it the next to learn.
+    fresh = pl.col("id").is_in(promoted["id"].implode())
+    ranked = ranked.with_columns(
+        priority=pl.when(fresh).then(pl.col("priority").median()).otherwise("priority")
+    )
+    return mixing.fill(ranked, settings, settings.size, lessons.leaning).drop("priority")
+
+
+def _validation(context: Context, candidates: pl.DataFrame) -> pl.DataFrame:
+    """A fair sample that feedback never touches, so that runs stay comparable."""
+    settings, share = context.recipe.curriculum, context.recipe.export.validation
+    size = max(round(settings.size * share / (1 - share)), 1) if settings.size else None
+    return mixing.fill(candidates.with_columns(priority=pl.lit(0.0)), settings, size).drop("priority")
+
+
+def _hinted(train: pl.DataFrame, lessons: Lessons, seed: int) -> pl.DataFrame:
+    """A hint that is mastered leaves, and its plain prompt stays."""
+    rows = train.filter("rescued").join(lessons.mastered, left_on="variant", right_on="id", how="anti")
+    return rows.with_columns(draws(rows["variant"], seed), ease="hinted_ease")
+
+
+def _shortfalls(context: Context, train: pl.DataFrame, chosen: int) -> list[str]:
+    settings = context.recipe.curriculum
+    warnings = mixing.unmet_ratios(train, settings)
+    if settings.size and train.height < settings.size:
+        warnings.append(
+            f"curriculum.size is {settings.size:,}, but only {train.height:,} prompts are there to train on."
+        )
+    if train.height == chosen:
+        warnings.append("All prompts are of one family, so there is no validation split. verl needs one.")
+    return warnings
+
+
+def _ledger_rows(
+    context: Context, passed_over: pl.DataFrame, retired: pl.DataFrame, promoted: pl.DataFrame
+) -> pl.DataFrame:
+    settings = context.recipe.curriculum
+    why = "others filled `curriculum.size`" if settings.size else "its domain or source is over its weight"
+    not_selected = pl.when(mixing.has_weight(settings)).then(pl.lit(why)).otherwise(pl.lit("its weight is 0"))
+    mastery = pl.format("{} of its latest {} responses in training passed", "logged_passes", "logged")
+    restored = dropped(promoted, "promoted", "too hard when measured; takes the place of a mastered prompt")
+    return pl.concat(
+        [
+            dropped(passed_over, "not_selected", not_selected),
+            dropped(retired, "mastered", mastery),
+            restored.with_columns(status=pl.lit("kept")),
+        ]
+    ).sort("id")

@@ -1,0 +1,168 @@
+"""The checks that a new dataset must pass before it replaces the last."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rubricmill.core.errors import InputError
+from rubricmill.core.records import Record
+from rubricmill.runner.context import Context
+from rubricmill.runner.ledger import RECORD
+from rubricmill.stages.export.manifest import ShardFile
+from rubricmill.stages.export.reading import row_groups
+from rubricmill.stages.export.row import SHARD_SCHEMA, ShardRow
+
+GATES = {
+    "ledger_balances": "The ledger has a row for each input record, and keeps just those in the shards.",
+    "shards_load": "Every shard has the one schema, reads to its end, and holds whole rows.",
+    "no_leaks": "No exported prompt holds a copy of a benchmark item.",
+    "splits_disjoint": "Train and validation share no family.",
+    "few_model_errors": "Failed calls to the judge and the other models cost few prompts.",
+    "junk_scores_low": "Junk earns little under the rubrics that ship unflagged.",
+    "row_count_holds": "The row count has not collapsed since the last good dataset.",
+}
+# In a small build one unlucky request is already a large share.
+_ERRORS_ALWAYS_ALLOWED = 2
+
+
+class Gate(Record):
+    name: str
+    passed: bool
+    detail: str
+    checked: bool = True
+    """False where there was nothing to check, which does not stop a build."""
+
+
+def unchecked(name: str, why: str) -> Gate:
+    return Gate(name=name, passed=True, detail=f"Nothing was checked: {why}.", checked=False)
+
+
+def _some(values: pl.Series) -> str:
+    return ", ".join(values.unique().sort().head(3)) + (", …" if values.n_unique() > 3 else "")
+
+
+def ledger_balances(ledger: pl.DataFrame, records: int, rows: pl.DataFrame) -> Gate:
+    kept, shipped = ledger.filter(status="kept").select("id"), rows.filter(variant="").select("id")
+    files = ledger.group_by("source", "file").agg(rows=pl.len(), last=pl.col("source_row").max())
+    wrong = {
+        "records are in the ledger twice": ledger.filter(pl.struct(RECORD).is_duplicated())["file"],
+        "files have a gap in their records": files.filter(pl.col("rows") <= pl.col("last"))["file"],
+        "records left with no reason": ledger.filter(pl.col("status") != "kept", pl.col("reason").is_null())[
+            "file"
+        ],
+        "kept prompts are in no shard": kept.join(shipped, on="id", how="anti")["id"],
+        "rows in the shards are not kept in the ledger": rows.join(kept, on="id", how="anti")["id"],
+        "rows are in the shards twice": rows.filter(pl.struct("id", "variant").is_duplicated())["id"],
+    }
+    problems = [f"{len(found):,} {what} ({_some(found)})" for what, found in wrong.items() if len(found)]
+    if ledger.height != records:
+        problems.append(f"the ledger has {ledger.height:,} rows for {records:,} records")
+    status = dict(ledger["status"].value_counts().iter_rows())
+    balance = " + ".join(f"{status.get(name, 0):,} {name}" for name in ("kept", "dropped", "pending"))
+    detail = "; ".join(problems) or f"{records:,} records = {balance}"
+    return Gate(name="ledger_balances", passed=not problems, detail=f"{detail}.")
+
+
+def shards_load(folder: Path, shards: Sequence[ShardFile]) -> Gate:
+    for shard in shards:
+        try:
+            _read_strictly(folder, shard)
+        except (ValueError, OSError, InputError, pa.ArrowException) as error:
+            return Gate(name="shards_load", passed=False, detail=f"{shard.path}: {error}")
+    rows = sum(shard.rows for shard in shards)
+    return Gate(
+        name="shards_load", passed=True, detail=f"{rows:,} rows read back from {len(shards):,} files."
+    )
+
+
+def _read_strictly(folder: Path, shard: ShardFile) -> None:
+    from rubricmill.reward.spec import RewardSpec
+
+    with (folder / shard.path).open("rb") as file:
+        schema = pq.read_schema(file)
+    if not schema.equals(SHARD_SCHEMA) or schema.metadata != SHARD_SCHEMA.metadata:
+        raise ValueError("its schema or its format's version is not that of a shard.")
+    rows = 0
+    whole = (pl.col("prompt").list.len() > 0) & (pl.col("extra_info").struct["reward_spec"] != "")
+    for group in row_groups(folder, [shard]):
+        if not group.select(whole.fill_null(False).all()).item():
+            raise ValueError("a row lacks its prompt or its reward spec.")
+        RewardSpec.from_json(ShardRow(**group.drop("split").row(0, named=True)).extra_info.reward_spec)
+        rows += group.height
+    if rows != shard.rows or not rows:
+        raise ValueError(f"it has {rows:,} rows, and {shard.rows:,} were written.")
+
+
+def no_leaks(context: Context, folder: Path, shards: Sequence[ShardFile]) -> Gate:
+    """The prompts as they ship, so what a system prompt or a hint adds is checked too."""
+    if not context.recipe.benchmarks:
+        return unchecked("no_leaks", "the recipe lists no benchmark")
+    from rubricmill.stages.shared.leaks import LeakFinder
+
+    finder, found = LeakFinder.of(context), []
+    for group in row_groups(folder, shards, ["prompt", "extra_info.id"]):
+        turns = group.select(pl.col("extra_info").struct["id"], "prompt").explode("prompt").unnest("prompt")
+        copies = finder.copies(turns["content"])
+        found.append(copies.select("benchmark", id=turns["id"].gather(copies["position"])))
+    leaks = pl.concat(found)
+    if leaks.is_empty():
+        names = ", ".join(benchmark.label for benchmark in context.recipe.benchmarks)
+        return Gate(name="no_leaks", passed=True, detail=f"No prompt holds a copy of an item of {names}.")
+    return Gate(
+        name="no_leaks",
+        passed=False,
+        detail=f"{leaks['id'].n_unique():,} prompts ({_some(leaks['id'])}) hold an item of "
+        f"{_some(leaks['benchmark'])}. Look at what the recipe adds to them: a `system` prompt, or hints.",
+    )
+
+
+def splits_disjoint(rows: pl.DataFrame) -> Gate:
+    families = rows.group_by("family").agg(sides=pl.col("split").n_unique())
+    shared = families.filter(pl.col("sides") > 1)["family"]
+    detail = f"Each of {families.height:,} families is on one side."
+    if len(shared):
+        detail = f"{len(shared):,} families are on both sides ({_some(shared)})."
+    return Gate(name="splits_disjoint", passed=shared.is_empty(), detail=detail)
+
+
+def few_model_errors(ledger: pl.DataFrame, limit: float) -> Gate:
+    failed = pl.col("reason") == "model_error"
+    before_any_model = pl.col("stage").is_in(["raw_prompts", "unique_prompts", "clean_prompts"])
+    reached = ledger.filter(pl.col("status") != "pending", failed | ~before_any_model).height
+    errors = ledger.filter(failed).height
+    passed = errors <= limit * reached or (limit > 0 and errors <= _ERRORS_ALWAYS_ALLOWED)
+    detail = f"Failed calls cost {errors:,} of {reached:,} prompts; `gates.max_model_errors` is {limit:g}."
+    mend = " The ledger has each error. Build again to retry only those prompts."
+    return Gate(name="few_model_errors", passed=passed, detail=detail + ("" if passed else mend))
+
+
+def junk_scores_low(rows: pl.DataFrame, limit: float) -> Gate:
+    """A flagged row says itself that its rubric failed; the gate is on rows that claim to be sound."""
+    tested = rows.filter(pl.col("junk_score").is_not_null(), variant="")
+    scores = tested.filter(pl.col("failed").list.len() == 0)["junk_score"]
+    flagged = tested.height - len(scores)
+    if scores.is_empty():
+        return unchecked(
+            "junk_scores_low", "every rubric ships flagged" if flagged else "no row has a rubric"
+        )
+    mean = float(scores.sum()) / len(scores)
+    detail = (
+        f"The best junk earns {mean:.2f} on average under {len(scores):,} rubrics; "
+        f"`gates.max_junk_score` is {limit:g}."
+    )
+    if flagged:
+        detail += f" {flagged:,} flagged rows are not counted."
+    mend = " Use a stronger judge." if mean > limit else ""
+    return Gate(name="junk_scores_low", passed=mean <= limit, detail=detail + mend)
+
+
+def row_count_holds(rows: int, before: int | None, ratio: float) -> Gate:
+    if before is None:
+        return unchecked("row_count_holds", "there is no earlier dataset to compare with")
+    passed = rows >= ratio * before
+    detail = f"{rows:,} rows, and the last dataset has {before:,}; `gates.min_rows_ratio` is {ratio:g}."
+    mend = " If you meant to shrink it, set that to 0 for one build."
+    return Gate(name="row_count_holds", passed=passed, detail=detail + ("" if passed else mend))

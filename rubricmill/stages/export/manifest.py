@@ -1,0 +1,128 @@
+"""`manifest.json`: what a dataset holds and what made it. With no time in it, equal builds match."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field
+
+from rubricmill.core.errors import InputError
+from rubricmill.core.hashing import digest
+
+MANIFEST = "manifest.json"
+CARD = "README.md"
+MANIFEST_FORMAT = 1
+Split = Literal["train", "validation"]
+SHARD_PATH = r"data/(train|validation)(-stage\d+)?-\d{5,}\.parquet"
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class ShardFile(_Fields):
+    path: str = Field(pattern=f"^{SHARD_PATH}$")
+    split: Split
+    stage: int | None = None
+    rows: int
+    bytes: int
+    sha256: str
+
+
+class RecordCount(_Fields):
+    """A count of the ledger's records."""
+
+    status: str
+    stage: str | None
+    reason: str | None
+    records: int
+
+
+class Contents(_Fields):
+    """Counts of the rows in the shards."""
+
+    sources: dict[str, int]
+    domains: dict[str, int]
+    with_answer: int
+    with_tests: int
+    with_rubric: int
+    judged: int
+    """Rows whose reward calls a judge."""
+    hinted: int
+    measured: int
+    """Rows whose difficulty comes from rollouts."""
+    flagged: int
+    """Rows whose rubric failed a test."""
+    failed_tests: dict[str, int]
+    evidence_levels: dict[str, int]
+    held_out_pairs: int
+    held_out_agreed: float
+
+
+class Training(_Fields):
+    """What the launch scripts are made from."""
+
+    policy: str
+    sampling: dict[str, Any]
+    """The settings under which difficulty was measured."""
+    max_prompt_tokens: int
+    """No prompt is longer, its chat template included."""
+    ordered: bool
+    """The order of the training rows is a curriculum."""
+
+
+class Manifest(_Fields):
+    format_version: int = MANIFEST_FORMAT
+    rubricmill_version: str
+    name: str
+    version: str = ""
+    """A hash of all other fields but `documents`. Its tag on the Hub is `build-` and this."""
+    recipe: dict[str, Any]
+    """The settings that decide the rows, less addresses, queries and folders."""
+    templates: dict[str, str]
+    """A hash of each prompt template."""
+    models: dict[str, dict[str, Any]]
+    sources: list[dict[str, Any]]
+    """Each with its licence, and its commit or the hashes of its files."""
+    benchmarks: list[dict[str, Any]]
+    doubtful_leaks: int
+    """Prompts that resemble a benchmark item, and that no model reviewed."""
+    funnel: list[RecordCount]
+    contents: Contents
+    training: Training
+    gates: dict[str, bool]
+    shards: list[ShardFile]
+    documents: dict[str, str] = {}
+    """The SHA-256 of the card and of each launch script."""
+
+    @property
+    def tag(self) -> str:
+        return f"build-{self.version}"
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {shard.path: shard.sha256 for shard in self.shards} | self.documents
+
+    def rows(self, split: Split | None = None) -> int:
+        return sum(shard.rows for shard in self.shards if split in (None, shard.split))
+
+    def content_hash(self) -> str:
+        return digest(self.model_dump(mode="json", exclude={"version", "documents"}))[:12]
+
+
+def parse_manifest(data: bytes, where: str) -> Manifest | None:
+    """None for what is no manifest of ours, or a damaged one."""
+    try:
+        found = orjson.loads(data)
+        if "rubricmill_version" in found and found["format_version"] > MANIFEST_FORMAT:
+            raise InputError(
+                f"{where} has format {found['format_version']}, from a newer rubricmill. Upgrade rubricmill."
+            )
+        return Manifest.model_validate(found)
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def read_manifest(dataset: Path) -> Manifest | None:
+    path = dataset / MANIFEST
+    return parse_manifest(path.read_bytes(), str(path)) if path.is_file() else None

@@ -1,0 +1,181 @@
+"""The stage `raw_prompts`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any, ClassVar
+
+import polars as pl
+
+from rubricmill.core.records import Prompt, Record
+from rubricmill.core.schema import frame_of, records_of
+from rubricmill.recipe.sources import Source
+from rubricmill.runner.context import Context
+from rubricmill.runner.stage import Part, SourceStage, Summary, Unit
+from rubricmill.stages.ingest.filters import RowFilters
+from rubricmill.stages.ingest.parts import parts_of
+from rubricmill.stages.ingest.sampling import sampled, share_for, spread
+from rubricmill.stages.shared.sources import Origin, Reader, origins
+
+_READING_VERSION = 2
+_MOST_WARNINGS = 10
+
+
+class SourceFile(Record):
+    """A file, Hub dataset or query, as it was when it was read."""
+
+    source: str
+    file: str
+    version: str | None
+    """The file's SHA-256, or the dataset's commit."""
+    records: int
+    prompts: int
+    unreadable: int
+    columns: list[str]
+    """What was read from which column, as `role: column`."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    source: Source
+    origin: Origin
+    limit: int | None
+
+
+class RawPrompts(SourceStage):
+    name = "raw_prompts"
+    tables: ClassVar[Mapping[str, type[Record]]] = {"raw_prompts": Prompt, "source_files": SourceFile}
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._shares: dict[str, float] = {}
+
+    @cached_property
+    def _filters(self) -> RowFilters:
+        return RowFilters(self.recipe)
+
+    def fingerprint(self) -> object:
+        return _READING_VERSION
+
+    def validate(self) -> None:
+        self._filters.validate()
+        for source in self.recipe.sources:
+            origins(source, self.recipe)
+
+    def units(self) -> Sequence[Unit]:
+        found = [origins(source, self.recipe) for source in self.recipe.sources]
+        units = []
+        for source, files, limits in zip(self.recipe.sources, found, self._limits(found), strict=True):
+            signatures = [origin.signature() for origin in files]
+            # Which prompts are among a fixed number depends on every file of the source.
+            sample = source.sample and [
+                source.sample,
+                self.recipe.seed,
+                signatures if source.sample > 1 else None,
+            ]
+            for origin, signature, limit in zip(files, signatures, limits, strict=True):
+                if limit != 0:
+                    settings = signature and [
+                        signature,
+                        source.name,
+                        source.domain,
+                        sample,
+                        limit,
+                        origin.alone,
+                    ]
+                    settings = settings and [settings, self._filters.fingerprint(source)]
+                    units.append(Unit(origin.label, settings, _Reading(source, origin, limit)))
+        return units
+
+    def _limits(self, found: list[list[Origin]]) -> list[Sequence[int | None]]:
+        limit = self.context.limit
+        if limit is None:
+            return [[None] * len(files) for files in found]
+        sizes = [_first_counts(files, limit) for files in found]
+        shares = spread(limit, [sum(counts) for counts in sizes])
+        return [
+            [min(count, max(share - sum(counts[:index]), 0)) for index, count in enumerate(counts)]
+            for counts, share in zip(sizes, shares, strict=True)
+        ]
+
+    def read(self, unit: Unit) -> Iterator[Part]:
+        source, origin = unit.handle.source, unit.handle.origin
+        version = origin.version()
+        reader = Reader(origin, unit.handle.limit)
+        drafts = self._filters.applied(reader.drafts(), source)
+        # A preview's few records are a sample already.
+        if source.sample and self.context.limit is None:
+            drafts = sampled(drafts, self._share(source), self.recipe.seed)
+        prompts = unreadable = 0
+        for part in parts_of(drafts, source.name, origin.label, source.domain):
+            prompts += part.tables[self.name].height
+            unreadable += part.left.filter(pl.col("reason") == "unreadable").height
+            self.context.progress(origin.label, reader.records, None)
+            yield part
+        file = SourceFile(
+            source=source.name,
+            file=origin.label,
+            version=version,
+            records=reader.records,
+            prompts=prompts,
+            unreadable=unreadable,
+            columns=[f"{role}: {column}" for role, column in reader.roles.items()],
+            notes=origin.notes,
+        )
+        yield Part({"source_files": frame_of(SourceFile, [file])})
+
+    def _share(self, source: Source) -> float:
+        if source.sample is None or source.sample < 1:
+            return source.sample or 1.0
+        if source.name not in self._shares:
+            drafts = chain.from_iterable(
+                self._filters.applied(Reader(origin).drafts(), source)
+                for origin in origins(source, self.recipe)
+            )
+            self._shares[source.name] = share_for(int(source.sample), drafts, self.recipe.seed)
+        return self._shares[source.name]
+
+    def summarize(self) -> Summary:
+        files = list(records_of(SourceFile, self.context.table("source_files").scan().collect()))
+        warnings = [f"{file.file}: {note}." for file in files for note in file.notes] + [
+            f"{file.file}: {file.unreadable:,} of {file.records:,} records are unreadable; see the ledger."
+            for file in files
+            if file.unreadable
+        ]
+        warnings += [
+            f"{file.file}: no record became a prompt; see the ledger."
+            for file in files
+            if file.records and not file.prompts
+        ]
+        if len(warnings) > _MOST_WARNINGS:
+            more = len(warnings) - _MOST_WARNINGS
+            warnings[_MOST_WARNINGS:] = [f"{more:,} more warnings are in the table `source_files`."]
+        facts = {
+            "records": sum(file.records for file in files),
+            "unreadable": sum(file.unreadable for file in files),
+            "sources": [
+                _described(source, [f for f in files if f.source == source.name])
+                for source in self.recipe.sources
+            ],
+        }
+        return Summary(facts, warnings)
+
+
+def _first_counts(files: list[Origin], limit: int) -> list[int]:
+    """How many of a source's first `limit` records each of its files holds."""
+    counts: list[int] = []
+    for origin in files:
+        counts.append(sum(1 for _ in islice(origin.records(), limit - sum(counts))))
+    return counts
+
+
+def _described(source: Source, files: list[SourceFile]) -> dict[str, Any]:
+    keys = {"name", "license", "redistributable", "path", "hub", "query", "config", "split"}
+    return source.model_dump(include=keys) | {
+        "commit": files[0].version if source.hub and files else None,
+        "files": [{"file": file.file, "sha256": file.version} for file in files if source.path],
+        "records": sum(file.records for file in files),
+        "rows": sum(file.prompts for file in files),
+    }

@@ -1,0 +1,126 @@
+"""The stage `responses`."""
+
+from collections.abc import Awaitable
+
+import polars as pl
+
+from rubricmill.core.errors import Drop, ModelError, Pending
+from rubricmill.core.records import Record, Response, RoutedPrompt, response_key
+from rubricmill.models import CallEstimate, gather
+from rubricmill.runner.stage import Row, RowStage, Summary
+from rubricmill.stages.shared.judging.labels import given_responses, labels_of
+from rubricmill.stages.shared.judging.need import (
+    imports_rubric,
+    likely_wants_rubric,
+    sources_that_ask,
+    sources_that_import,
+    wants_rubric,
+)
+from rubricmill.stages.shared.judging.sizes import prompt_tokens
+from rubricmill.stages.shared.judging.trial import JudgeTrial
+from rubricmill.stages.shared.rollouts import rollout
+
+# The difficulty stage needs at least these of every prompt, and asks for more only while they tell something.
+FIRST_ROLLOUTS = 2
+
+
+class Responses(RowStage):
+    name = "responses"
+    tables = {"responses": Response}
+    inputs = ("routed_prompts",)
+    prompts = "routed_prompts"
+
+    def fingerprint(self) -> object:
+        models = self.context.models
+        return {
+            "rollouts": [self._rollouts(for_rubric=True), self._rollouts(for_rubric=False)],
+            "policy": [models.identity("policy"), models.configured("policy")],
+            "teacher": models.identity("teacher") if models.configured("teacher") else None,
+            "sources": [sources_that_ask(self.recipe), sources_that_import(self.recipe)],
+            "trial": JudgeTrial(self.context).fingerprint(),
+        }
+
+    async def prepare(self) -> None:
+        try:
+            await JudgeTrial(self.context).require_pass()
+        except Pending as waiting:
+            # The rollouts go out in the same batch round. No rubric is written before the trial is in.
+            if waiting.reason != "batch":
+                raise
+
+    async def work(self, row: Row, out: list[Record]) -> None:
+        prompt, models = row.one("routed_prompts", RoutedPrompt), self.context.models
+        for_rubric = wants_rubric(self.recipe, prompt)
+        out += given_responses(prompt)
+        if for_rubric and not imports_rubric(self.recipe, prompt) and (fault := labels_of(prompt).unusable):
+            raise Drop("no_contrast", fault)
+        samples = range(
+            self._rollouts(for_rubric=for_rubric, imported=sum(r.rollout for r in prompt.responses))
+        )
+        asked = [rollout(models, prompt.id, prompt.rendered, sample) for sample in samples]
+        errors: list[ModelError] = []
+
+        async def unless_failed(response: Awaitable[Response]) -> Response | None:
+            try:
+                return await response
+            except ModelError as error:
+                errors.append(error)
+                return None
+
+        # Another rollout can stand in for one that failed. Nothing can for the teacher's response,
+        # and a rubric written without it would be kept for good.
+        taught = [self._teachers(prompt)] if for_rubric and models.configured("teacher") else []
+        responses = [response for response in await gather(*taught, *map(unless_failed, asked)) if response]
+        if errors and len(responses) < 1 + for_rubric:
+            raise errors[0]
+        out += responses
+
+    async def _teachers(self, prompt: RoutedPrompt) -> Response:
+        models = self.context.models
+        reply = await models.ask("teacher", prompt.rendered)
+        return Response(
+            id=prompt.id,
+            key=response_key(reply.text),
+            origin="teacher",
+            text=reply.text,
+            model=models.name("teacher"),
+            cut_off=reply.cut_off,
+        )
+
+    def _rollouts(self, *, for_rubric: bool, imported: int = 0) -> int:
+        difficulty = self.recipe.difficulty
+        most = max(0, difficulty.rollouts - imported)
+        only_imported = imported > 0 and not self.context.models.configured("policy")
+        if not for_rubric and (difficulty.method == "rating" or only_imported):
+            return 0
+        if self.context.models.batched("policy") and difficulty.method == "rollouts":
+            return most
+        return min(most, self.recipe.rubrics.responses if for_rubric else FIRST_ROLLOUTS)
+
+    def estimate(self, row: Row) -> list[CallEstimate]:
+        for_rubric, tokens = likely_wants_rubric(self.recipe, row), prompt_tokens(row)
+        imported = sum(response["rollout"] for response in row.tables["unique_prompts"][0]["responses"])
+        rollouts = self._rollouts(for_rubric=for_rubric, imported=imported)
+        estimates = [CallEstimate("policy", rollouts, rollouts, tokens, None)] if rollouts else []
+        if for_rubric and self.context.models.configured("teacher"):
+            estimates.append(CallEstimate("teacher", 1, 1, tokens, None))
+        return estimates
+
+    def estimate_prepare(self) -> list[CallEstimate]:
+        return JudgeTrial(self.context).estimate()
+
+    def rounds(self) -> int:
+        models = self.context.models
+        return int(models.batched("policy") or models.batched("judge") or models.batched("teacher"))
+
+    def summarize(self) -> Summary:
+        counts = (
+            self.context.table("responses").scan().group_by("origin").agg(pl.len(), pl.col("cut_off").sum())
+        )
+        by_origin, trial = counts.sort("origin").collect(), JudgeTrial(self.context)
+        facts = {
+            "by_origin": dict(by_origin.select("origin", "len").iter_rows()),
+            "cut_off": by_origin["cut_off"].sum(),
+            "trial": trial.kept_figures(),
+        }
+        return Summary(facts, trial.warnings())

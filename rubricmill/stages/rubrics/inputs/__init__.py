@@ -1,0 +1,5 @@
+"""What the user has besides prompts. Each is one more input to the same writer and the same tests."""
+
+from rubricmill.stages.rubrics.inputs.gathered import Inputs
+
+__all__ = ["Inputs"]

@@ -1,0 +1,212 @@
+"""The stored format of people's edits: a spreadsheet with a row for each criterion."""
+
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar, get_args
+
+import orjson
+
+from rubricmill.core.errors import Drop, InputError
+from rubricmill.core.hashing import digest
+from rubricmill.core.records import Check, Criterion, Record, Tier
+from rubricmill.core.values import text_of
+from rubricmill.stages.rubrics.inputs.spreadsheet import unguarded
+from rubricmill.stages.rubrics.records import DraftCriterion
+from rubricmill.stages.rubrics.replies import Kind
+from rubricmill.stages.rubrics.weights import TIER_WEIGHTS
+from rubricmill.stages.rubrics.wording import worded_as_avoidance
+from rubricmill.stages.shared.sources import read_file
+from rubricmill.verifiers import checks
+from rubricmill.verifiers.checks.plugged import is_plugged
+
+EDITS_VERSION = 1
+COLUMNS = ("id", "prompt", "decision", "criterion", "kind", "tier", "weight", "note", "exported", "details")
+Decision = Literal["approved", "edited", "rejected"]
+Cells = dict[str, str]
+T = TypeVar("T", bound=str)
+
+_DECISIONS = {"approve": "approve", "approved": "approve", "reject": "reject", "rejected": "reject"}
+# One cell, led by a letter, so that no spreadsheet takes it for a number.
+_EXPORTED = re.compile(r"v(\d+)-([0-9a-f]+)", re.I)
+
+
+class _Details(Record):
+    """What a person does not edit, and what is needed to tell which cells they did."""
+
+    text: str = ""
+    tier: Tier | None = None
+    weight: float | None = None
+    check: Check | None = None
+    tags: list[str] = []
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A person's word on one rubric. It holds the whole rubric, so no later build can take it away."""
+
+    id: str
+    decision: Decision
+    exported: str | None
+    """The `rubric_hash` of the rubric as it was exported."""
+    criteria: list[Criterion]
+    note: str
+    rows: list[Cells]
+
+    def draft(self, own_checks: Sequence[Criterion]) -> list[DraftCriterion]:
+        current = {rule.check.name: rule.check for rule in own_checks if rule.check}
+        criteria = []
+        for each in self.criteria:
+            check = each.check and current.get(each.check.name, each.check)
+            if check and is_plugged(check) and check.name not in current:
+                raise InputError(
+                    f"rubrics.edits: `{each.text}` of {self.id} is decided by {check.name}, which is not in "
+                    "`rubrics.checks`. Name it there, or delete that row."
+                )
+            fields = each.model_dump() | {"check": check, "tags": [*each.tags, f"person:{self.decision}"]}
+            criteria.append(DraftCriterion(**fields, id=self.id, origin="person", given_weight=each.weight))
+        return criteria
+
+
+def rubric_hash(criteria: Sequence[Criterion]) -> str:
+    """Blind to the order of rows, and to what a spreadsheet does to spaces and decimals."""
+    return digest(sorted([_plain(c.text), c.kind, c.tier, f"{c.weight:.3f}"] for c in criteria))[:12]
+
+
+def rows_of(prompt_id: str, prompt: str, criteria: Sequence[Criterion], note: str) -> list[Cells]:
+    exported = f"v{EDITS_VERSION}-{rubric_hash(criteria)}"
+    return [
+        {
+            "id": prompt_id,
+            "prompt": "" if place else prompt,
+            "decision": "",
+            "criterion": c.text,
+            "kind": c.kind,
+            "tier": c.tier,
+            "weight": f"{c.weight:.3f}".rstrip("0").rstrip("."),
+            "note": "" if place else note,
+            "exported": exported,
+            "details": _Details(
+                **c.model_dump(exclude={"text"}), text=digest(_plain(c.text))[:8]
+            ).model_dump_json(exclude_defaults=True),
+        }
+        for place, c in enumerate(criteria)
+    ]
+
+
+def read_edits(path: Path) -> dict[str, Edit]:
+    """By id. Rubrics that nobody touched are left out."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. `rubricmill sheet` writes one.")
+    by_id: dict[str, list[Cells]] = defaultdict(list)
+    for record in read_file(path):
+        try:
+            named = {name.strip().casefold(): value for name, value in record.items()}
+            cells = {name: unguarded(text_of(named.get(name)).strip(), path) for name in COLUMNS}
+        except Drop as broken:
+            raise InputError(
+                f"{path}: {broken.detail}. Start text that looks like a formula with '."
+            ) from None
+        if missing := [name for name in COLUMNS if name not in named and name not in ("prompt", "note")]:
+            raise InputError(
+                f"{path} has no column `{missing[0]}`. Keep those that `rubricmill sheet` wrote."
+            )
+        if cells["id"]:
+            by_id[cells["id"].lstrip("'").lower()].append(cells)
+        elif given := cells["criterion"] or cells["decision"]:
+            raise InputError(f"{path}: the row with `{given}` has no `id`. Copy it from its rubric's rows.")
+    if not by_id:
+        raise InputError(f"{path} holds no rubric. `rubricmill sheet` writes a file to edit.")
+    edits = {}
+    for prompt_id, rows in by_id.items():
+        try:
+            edit = _edit(prompt_id, rows)
+        except ValueError as error:
+            raise InputError(f"{path}, id {prompt_id}: {error}") from None
+        if edit:
+            edits[prompt_id] = edit
+    return edits
+
+
+def _edit(prompt_id: str, rows: list[Cells]) -> Edit | None:
+    exported = _exported({row["exported"].lower() for row in rows} - {""})
+    words = {_one_of(row, "decision", tuple(_DECISIONS), "") for row in rows} - {""}
+    decisions = {_DECISIONS[word] for word in words}
+    if len(decisions) > 1:
+        raise ValueError("it is both approved and rejected. A decision is on the whole rubric.")
+    note = " ".join(dict.fromkeys(row["note"] for row in rows if row["note"]))
+    if "reject" in decisions:
+        return Edit(prompt_id, "rejected", exported, [], note, rows)
+    criteria = [_criterion(row) for row in rows if row["criterion"]]
+    changed = rubric_hash(criteria) != exported
+    if not changed and not decisions:
+        return None
+    texts = [criterion.text for criterion in criteria]
+    if not texts:
+        raise ValueError("it has no criterion left. To take the prompt out, write `reject` under `decision`.")
+    if twice := [text for text in texts if texts.count(text) > 1]:
+        raise ValueError(f"`{twice[0]}` stands twice. Delete one of the rows.")
+    return Edit(prompt_id, "edited" if changed else "approved", exported, criteria, note, rows)
+
+
+def _exported(cells: set[str]) -> str | None:
+    if len(cells) > 1:
+        raise ValueError("its rows come from different exports, or from different rubrics. Keep one's.")
+    if not cells:
+        return None
+    found = _EXPORTED.fullmatch(cells.pop())
+    if not found:
+        raise ValueError("its `exported` cell was changed. Copy it back from a fresh export.")
+    if int(found[1]) != EDITS_VERSION:
+        raise ValueError(f"it has version {found[1]}, and this release reads version {EDITS_VERSION}.")
+    return found[2]
+
+
+def _criterion(row: Cells) -> Criterion:
+    try:
+        details = _Details.model_validate(orjson.loads(row["details"] or "{}"))
+    except ValueError:
+        raise ValueError("a `details` cell was changed. Empty it, or copy it back.") from None
+    text = _plain(row["criterion"])
+    kind: Kind = _one_of(row, "kind", get_args(Kind), "principle")
+    tier: Tier = _one_of(row, "tier", get_args(Tier), "important")
+    weight = _weight(row["weight"]) if row["weight"] else None
+    if weight is None or (details.tier not in (None, tier) and weight == round(details.weight or 0, 3)):
+        weight = TIER_WEIGHTS[tier]
+    reworded = digest(text)[:8] != details.text
+    if reworded and kind == "pitfall" and worded_as_avoidance(text):
+        raise ValueError(
+            f"`{text}` is a pitfall, which is met when the bad thing happens. Word it as the fault."
+        )
+    # Code that decided "under 50 words" must not go on to decide "under 80".
+    check = None if reworded else details.check
+    if check and not is_plugged(check):
+        checks.validate(check)
+    tags = [tag for tag in details.tags if not tag.startswith("person:")]
+    return Criterion(text=text, kind=kind, tier=tier, weight=weight, check=check, tags=tags)
+
+
+def _one_of(row: Cells, column: str, allowed: tuple[T, ...], blank: T) -> T:
+    written = "_".join(row[column].casefold().replace("-", " ").split())
+    found = next((word for word in allowed if word == written), None)
+    if written and found is None:
+        raise ValueError(f"`{row[column]}` is no {column}. Write one of: {', '.join(allowed)}.")
+    return found or blank
+
+
+def _weight(cell: str) -> float:
+    try:
+        weight = float(cell.replace(",", "."))
+    except ValueError:
+        weight = math.nan
+    if not 0 < weight < math.inf:
+        raise ValueError(f"`{cell}` is no weight. Write a number above 0; a pitfall subtracts its weight.")
+    return weight
+
+
+def _plain(text: str) -> str:
+    return " ".join("".join(c if c >= " " else " " for c in unicodedata.normalize("NFC", text)).split())

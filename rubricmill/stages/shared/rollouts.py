@@ -1,0 +1,24 @@
+"""Policy rollouts. Every stage asks for them here, so that sample n is paid for once and serves them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rubricmill.core.records import Message, Response, response_key
+
+if TYPE_CHECKING:
+    from rubricmill.models import Models
+
+
+async def rollout(models: Models, prompt_id: str, rendered: Sequence[Message], sample: int) -> Response:
+    reply = await models.ask("policy", rendered, sample=sample)
+    return Response(
+        id=prompt_id,
+        key=response_key(reply.text),
+        origin="policy",
+        text=reply.text,
+        model=models.name("policy"),
+        sample=sample,
+        cut_off=reply.cut_off,
+    )

@@ -1,0 +1,47 @@
+"""Reading: the plain records of a file, and the prompts of any location."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rubricmill.core.errors import InputError
+from rubricmill.core.records import Prompt
+from rubricmill.core.values import Fields, Unreadable
+from rubricmill.recipe.sources import Location
+from rubricmill.stages.shared.sources.hub import HubDataset
+from rubricmill.stages.shared.sources.local import LocalFile, local_files
+from rubricmill.stages.shared.sources.origin import Origin
+from rubricmill.stages.shared.sources.query import Query
+from rubricmill.stages.shared.sources.reading import Reader, Skipped, read_prompts
+
+if TYPE_CHECKING:
+    from rubricmill.recipe import Recipe
+
+__all__ = ["Origin", "Reader", "Skipped", "Unreadable", "origins", "prompts_at", "read_file", "read_prompts"]
+
+
+def origins(location: Location, recipe: Recipe) -> list[Origin]:
+    """The files of a location, in the order of their names, or its dataset or query. Reads none of them."""
+    if location.hub is not None:
+        parts = (location.hub, location.config, location.split)
+        return [HubDataset(":".join(filter(None, parts)), location, recipe.folder)]
+    if location.query is not None:
+        return [Query("query", location, recipe.folder)]
+    return list(local_files(location, recipe.folder, recipe.path(recipe.output)))
+
+
+def prompts_at(location: Location, recipe: Recipe, source_name: str) -> Iterator[Prompt]:
+    """The prompts of a location, without the records that give none."""
+    for origin in origins(location, recipe):
+        yield from (prompt for prompt in read_prompts(origin, source_name) if isinstance(prompt, Prompt))
+
+
+def read_file(path: Path) -> Iterator[Fields]:
+    """The records of a file, for uses in which none may be lost. JSON numbers come as their written text."""
+    file = LocalFile(str(path), Location(path=str(path)), path)
+    for line, record in file.numbered():
+        if isinstance(record, Unreadable):
+            raise InputError(f"{path}, {file.counts_in} {line}: {record.cause}.")
+        yield record

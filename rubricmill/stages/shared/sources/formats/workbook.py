@@ -1,0 +1,112 @@
+"""Excel workbooks. A cell's text is what the sheet shows, as long as that loses no digit."""
+
+import datetime
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from rubricmill.core.errors import InputError
+from rubricmill.core.values import BrokenCell, Numbered
+from rubricmill.recipe.sources import Location
+from rubricmill.stages.shared.sources.formats.file import File, is_text
+from rubricmill.stages.shared.sources.formats.header import (
+    TOP_ROWS,
+    Row,
+    find_header,
+    recognised_header,
+    width,
+)
+
+_PLAIN_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%?)")
+_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+_MAX_UNZIPPED_BYTES = 2_000_000_000
+
+
+def read_workbook(file: File, location: Location) -> Iterator[Numbered]:
+    import openpyxl
+
+    with file.seekable() as saved, file.seekable() as written:
+        try:
+            if sum(part.file_size for part in zipfile.ZipFile(saved).infolist()) > _MAX_UNZIPPED_BYTES:
+                raise InputError(f"{file.name} unpacks to more than 2 GB. Save it as CSV.")
+            with warnings.catch_warnings(action="ignore"):
+                values = openpyxl.load_workbook(saved, read_only=True, data_only=True)
+                formulas = openpyxl.load_workbook(written, read_only=True)
+            title = _sheet(values, formulas, location, file.name)
+            yield from _records(values[title], formulas[title], location, file.name)
+        except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, EOFError) as error:
+            raise InputError(
+                f"{file.name} is no whole .xlsx workbook ({error}). Save it again, without a password."
+            ) from error
+
+
+def _sheet(values: Any, formulas: Any, location: Location, file_name: str) -> str:
+    titles: list[str] = [sheet.title for sheet in values.worksheets]
+    if location.sheet is not None:
+        candidates = [title for title in titles if title.strip().lower() == location.sheet.strip().lower()]
+        if not candidates:
+            raise InputError(f"{file_name} has no sheet `{location.sheet}`. Set `sheet` to one of: {titles}.")
+        return candidates[0]
+    visible = [title for title in titles if values[title].sheet_state == "visible"]
+    tops = {title: list(islice(_rows(values[title], formulas[title]), TOP_ROWS)) for title in visible}
+    filled = [title for title in visible if tops[title]]
+    candidates = [title for title in filled if recognised_header(tops[title], location)] or filled
+    if len(candidates) > 1:
+        raise InputError(
+            f"{file_name} has several sheets that may hold it. Set `sheet` to one of: {candidates}."
+        )
+    return (candidates or titles)[0]
+
+
+def _records(values: Any, formulas: Any, location: Location, file_name: str) -> Iterator[Numbered]:
+    top = list(islice(_rows(values, formulas), TOP_ROWS + int(location.header or 0)))
+    if not top:
+        return
+    header = find_header(top, location, file_name)
+    for line, cells in _rows(values, formulas):
+        if line > header.line:
+            columns = header.columns + [
+                str(position) for position in range(len(header.columns), width(cells))
+            ]
+            yield line, dict(zip(columns, cells + [""] * len(columns), strict=False))
+
+
+def _rows(values: Any, formulas: Any) -> Iterator[Row]:
+    # Many writers record a wrong size for the sheet, which would hide rows.
+    values.reset_dimensions()
+    formulas.reset_dimensions()
+    for line, (saved, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
+        cells = [_shown(*cell) for cell in zip(saved, written, strict=True)]
+        if width(cells):
+            yield line, cells
+
+
+def _shown(cell: Any, written: Any) -> str | BrokenCell:
+    value = cell.value
+    if value is None:
+        unsaved = written.data_type == "f" and cell.data_type == "n"
+        return BrokenCell(f"the formula in {written.coordinate} has no saved value") if unsaved else ""
+    if cell.data_type == "e":
+        return BrokenCell(f"{cell.coordinate} holds the error {value}")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return _number_text(value, cell.number_format)
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), str(value))
+    return text if is_text(text) else BrokenCell(f"{cell.coordinate} holds a lone surrogate")
+
+
+def _number_text(value: float, number_format: str | None) -> str:
+    number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
+    shape = _PLAIN_FORMAT.fullmatch(number_format or "")
+    if not shape:
+        return f"{number:f}"
+    whole, _, fraction = f"{abs(number) * (100 if shape[3] else 1):f}".partition(".")
+    fraction = fraction.rstrip("0").ljust(len(shape[2] or ""), "0")
+    return f"{'-' * (number < 0)}{whole.zfill(len(shape[1]))}{'.' * bool(fraction)}{fraction}{shape[3]}"

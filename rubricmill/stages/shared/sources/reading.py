@@ -1,0 +1,165 @@
+"""From an origin's records to prompts, with one outcome for each record."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from rubricmill.core.errors import Drop, InputError
+from rubricmill.core.hashing import conversation_id
+from rubricmill.core.records import Prompt
+from rubricmill.core.values import Fields, Unreadable, excerpt
+from rubricmill.stages.shared.sources.lookup import WrittenColumns
+from rubricmill.stages.shared.sources.origin import Origin
+from rubricmill.stages.shared.sources.shapes import steps_for
+from rubricmill.stages.shared.sources.shapes.layout import Draft, Layout, Step
+from rubricmill.stages.shared.sources.shapes.prompts import finished
+from rubricmill.stages.shared.sources.where import Where
+
+_SURVEYED_RECORDS = 5000
+_FIRST_LOOK = 2000
+_MOST_LAYOUTS = 1000
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A record that gives no prompt."""
+
+    source_row: int
+    reason: str
+    detail: str
+    id: str | None = None
+
+
+class Reader:
+    """Reads an origin once. It stops with an InputError where the origin as a whole cannot be right."""
+
+    def __init__(self, origin: Origin, limit: int | None = None, *, lenient: bool = False) -> None:
+        """`lenient` keeps a prompt whose answer, label or image cannot be used, as a benchmark must."""
+        self._lenient = lenient
+        self.origin = origin
+        self.limit = limit
+        self.records = 0
+        self.columns: dict[str, None] = {}
+        self.roles: dict[str, str] = {}
+        self._written = WrittenColumns()
+        self._steps: dict[tuple[str, ...], list[Step]] = {}
+        self._unreadable = 0
+        self._without_prompt = 0
+        self._skipped_rows = 0
+        self._first_failure = ""
+
+    def drafts(self) -> Iterator[Draft | Skipped]:
+        origin = self.origin
+        where = Where(origin.location.where, self._written) if origin.location.where else None
+        for row, (line, record) in enumerate(islice(origin.numbered(), self.limit)):
+            self.records = row + 1
+            try:
+                if isinstance(record, Unreadable):
+                    raise Drop(record.reason, record.cause)
+                steps = self._steps.get(tuple(record)) or self._steps_for(record)
+                if where:
+                    where.require(record)
+                draft: Draft = {"source_row": row}
+                for step in steps:
+                    step(record, draft)
+                draft["messages"] = turns = finished(draft["messages"])
+                draft["id"] = conversation_id(turns)
+            except Drop as drop:
+                yield self._skipped(row, f"{origin.counts_in} {line}: {drop.detail}", drop)
+            else:
+                yield draft
+        self._require_readable()
+        if self.records == 0 and self.limit != 0:
+            if origin.alone:
+                raise InputError(
+                    f"{origin.label} holds no records. Export it again, or take it out of the recipe."
+                )
+            origin.note("it holds no records")
+        elif missing := self._written.never_found:
+            # The few records of a preview may lack a column that later ones have.
+            if self.records != self.limit or self._skipped_rows == self.records:
+                raise self._no_such_column(missing[0])
+            origin.note(f"none of its first {self.records:,} records has `{missing[0]}`")
+
+    def _steps_for(self, record: Fields) -> list[Step]:
+        keys = tuple(record)
+        if keys not in self._steps:
+            if len(self._steps) >= _MOST_LAYOUTS:
+                self._steps.clear()
+            self.columns.update(dict.fromkeys(keys if len(self.columns) < 200 else ()))
+            origin = self.origin
+            layout = Layout(record, origin.location, self._written, self._survey, origin.note, origin.label)
+            steps = steps_for(layout)
+            self._steps[keys] = steps[:1] + list(map(_optional, steps[1:])) if self._lenient else steps
+            self.roles |= {role: name for role, name in layout.roles.items() if role not in self.roles}
+        if not self._steps[keys]:
+            self._without_prompt += 1
+            raise Drop("unreadable", f"no prompt among its columns: {_listed(keys)}")
+        return self._steps[keys]
+
+    def _survey(self) -> Iterator[Fields]:
+        for record in islice(self.origin.records(), _SURVEYED_RECORDS):
+            if isinstance(record, dict):
+                yield defaultdict(lambda: None, record)
+
+    def _skipped(self, row: int, detail: str, drop: Drop) -> Skipped:
+        self._skipped_rows += 1
+        if drop.reason in ("unreadable", "too_long"):
+            self._unreadable += 1
+            self._first_failure = self._first_failure or detail
+            # Nothing readable in so many records: there is no need to go through the rest.
+            if self._unreadable == self.records == _FIRST_LOOK:
+                self._require_readable()
+        return Skipped(row, drop.reason, detail.encode(errors="replace").decode())
+
+    def _require_readable(self) -> None:
+        failed, label = self._unreadable, self.origin.label
+        # A small last piece among many files, cut off in its only record, is no reason to stop.
+        if failed <= self.records / 2 or (not self.origin.alone and failed == 1 and not self._without_prompt):
+            return
+        if self._without_prompt > failed / 2:
+            raise NoPromptColumn(
+                f"{label} has no prompt column. Its columns are: {_listed(self.columns)}. "
+                "Name it with `columns: {prompt: NAME}`, or, without a header, by its position from 0."
+            )
+        found = f" Its columns are: {_listed(self.columns)}." if self.columns else ""
+        raise InputError(
+            f"{label} is mostly unreadable: {failed:,} of {self.records:,} records. The first is at "
+            f"{self._first_failure}.{found} Mend it, or set `format`, `encoding`, `delimiter` or `columns`."
+        )
+
+    def _no_such_column(self, name: str) -> InputError:
+        nearest = difflib.get_close_matches(name, list(self.columns), n=1)
+        hint = f"Did you mean `{nearest[0]}`?" if nearest else "Correct `columns` or `where`."
+        return InputError(
+            f"{self.origin.label} has no column `{name}`. Its columns are: {_listed(self.columns)}. {hint}"
+        )
+
+
+class NoPromptColumn(InputError):
+    """`init` answers this one with a guess."""
+
+
+def _optional(step: Step) -> Step:
+    def tolerant(record: Fields, draft: Draft) -> None:
+        with suppress(Drop, InputError):
+            step(record, draft)
+
+    return tolerant
+
+
+def _listed(columns: tuple[str, ...] | dict[str, None]) -> str:
+    return ", ".join(excerpt(name, 40) for name in islice(columns, 40)) or "none"
+
+
+def prompt_of(draft: Draft, source: str, file: str) -> Prompt:
+    messages = [{"role": role, "content": content} for role, content in draft["messages"]]
+    return Prompt.model_validate(draft | {"source": source, "file": file, "messages": messages})
+
+
+def read_prompts(origin: Origin, source_name: str, *, lenient: bool = False) -> Iterator[Prompt | Skipped]:
+    for draft in Reader(origin, lenient=lenient).drafts():
+        yield draft if isinstance(draft, Skipped) else prompt_of(draft, source_name, origin.label)

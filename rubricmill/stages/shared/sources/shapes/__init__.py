@@ -1,0 +1,81 @@
+"""From a record to a prompt. Each set of columns is looked at once, and gives the steps for its records."""
+
+from collections.abc import Callable
+
+from rubricmill.core.errors import Drop
+from rubricmill.core.values import Fields, is_blank, listed, member, text_of, unpacked
+from rubricmill.stages.shared.sources import names
+from rubricmill.stages.shared.sources.shapes.answers import answer_step
+from rubricmill.stages.shared.sources.shapes.choices import choices_step
+from rubricmill.stages.shared.sources.shapes.layout import Draft, Layout, Step
+from rubricmill.stages.shared.sources.shapes.pairs import pair_step
+from rubricmill.stages.shared.sources.shapes.prompts import prompt_step
+from rubricmill.stages.shared.sources.shapes.responses import responses_step, rollouts_step
+from rubricmill.stages.shared.sources.shapes.rubrics import rubric_step
+from rubricmill.stages.shared.sources.shapes.shards import shard_step
+from rubricmill.stages.shared.sources.shapes.verifiers import checks_step, tests_step
+
+
+def _domain_step(layout: Layout) -> Step | None:
+    get = layout.one("domain", names.DOMAIN)
+    if get is None:
+        return None
+
+    def step(record: Fields, draft: Draft) -> None:
+        value = get(record)
+        if type(value) is not str:
+            value = next((item for item in listed(value) if isinstance(item, str | int)), None)
+        if domain := text_of(value).strip():
+            draft["domain"] = domain
+
+    return step
+
+
+def _passages_step(layout: Layout) -> Step | None:
+    get = layout.many("passages", names.PASSAGES)
+    if get is None:
+        return None
+
+    def step(record: Fields, draft: Draft) -> None:
+        items = (
+            member(item, ("text", "content", "passage")) if isinstance(item, dict) else item
+            for item in get(record)
+        )
+        draft["passages"] = [text_of(item) for item in items if not is_blank(item)]
+
+    return step
+
+
+def _media_step(layout: Layout) -> Step | None:
+    get = layout.one("media", names.MEDIA)
+    if get is None:
+        return None
+
+    def step(record: Fields, draft: Draft) -> None:
+        if (value := unpacked(get(record))) and not is_blank(value):
+            raise Drop("missing_attachment", f"it has `{layout.roles['media']}`, and shards hold only text")
+
+    return step
+
+
+# In order: each may use what those before it found, and passes over the columns that they took.
+_FINDERS: tuple[Callable[[Layout], Step | None], ...] = (
+    pair_step,
+    responses_step,
+    rollouts_step,
+    rubric_step,
+    checks_step,
+    tests_step,
+    choices_step,
+    answer_step,
+    _passages_step,
+    _domain_step,
+    shard_step,
+    _media_step,
+)
+
+
+def steps_for(layout: Layout) -> list[Step]:
+    """Empty where the columns hold no prompt."""
+    first = prompt_step(layout)
+    return [first, *filter(None, (find(layout) for find in _FINDERS))] if first else []

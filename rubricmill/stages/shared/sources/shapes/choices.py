@@ -1,0 +1,149 @@
+"""Multiple choice: the options go into the prompt, and the answer becomes a letter."""
+
+import re
+from functools import cache
+from string import ascii_uppercase as LETTERS
+from typing import Any
+
+from rubricmill.core.errors import Drop
+from rubricmill.core.values import (
+    Fields,
+    Number,
+    excerpt,
+    is_blank,
+    listed,
+    member,
+    text_of,
+    unpacked,
+)
+from rubricmill.stages.shared.sources import names
+from rubricmill.stages.shared.sources.lookup import Getter
+from rubricmill.stages.shared.sources.shapes.answers import add_answer
+from rubricmill.stages.shared.sources.shapes.layout import Draft, Layout, Step
+
+_LETTER = re.compile(r"\(?([A-Za-z])[).:]?")
+_LETTERED = re.compile(r"\s*\(?([A-Za-z]) ?[).:]\s*(.+)", re.DOTALL)
+_INDEX = re.compile(r"(\d{1,2})(?:\.0)?")
+
+
+def choices_step(layout: Layout) -> Step | None:
+    group = layout.numbered(("", "option", "choice", "op"))
+    group = [] if group[:1] in (["0"], ["1"]) or any(map(layout.has, names.CHOICES)) else group
+    get = layout.many("choices", names.CHOICES, group)
+    if get is None:
+        return None
+    wanted = [name for name in (*names.ANSWER, *names.CHOICE_ANSWER) if layout.has(name)]
+    answer = layout.one("answer", wanted) or (lambda record: None)
+    start = cache(lambda: _first_number(layout, get, answer))
+
+    def step(record: Fields, draft: Draft) -> None:
+        labels, options = _options(get(record))
+        given = next(iter(listed(answer(record))), None)
+        if not options:
+            add_answer(answer(record), draft)
+            return
+        if not 2 <= len(options) <= len(LETTERS):
+            raise Drop("unreadable", f"expected 2 to {len(LETTERS)} options, found {len(options)}")
+        if len(listed(answer(record))) > 1:
+            raise Drop("unreadable", "several options are right, and an answer names one")
+        draft["choices"] = options
+        if draft["messages"] and draft["messages"][-1][1].strip():
+            draft["messages"][-1] = ("user", _shown(draft["messages"][-1][1], options))
+        if not is_blank(given):
+            text = text_of(given).strip()
+            number = _INDEX.fullmatch(text)
+            if number and text not in labels and (first := start()) is not None:
+                index = int(number[1]) - first
+            else:
+                index = _position(text, labels, options)
+            if not 0 <= index < len(options):
+                raise Drop(
+                    "unreadable", f"the answer {excerpt(text)} names none of its {len(options)} options"
+                )
+            draft["answer"] = LETTERS[index]
+
+    return step
+
+
+def _options(values: list[Any]) -> tuple[list[str], list[str]]:
+    """The source's own labels, where it has any, and the options' texts."""
+    value = unpacked(values[0]) if len(values) == 1 else values
+    labels: list[Any] = []
+    if isinstance(value, dict):
+        texts = member(value, ("text",))
+        present = {label: text for label, text in value.items() if text is not None}
+        labels, value = (
+            (listed(member(value, ("label",))), texts)
+            if texts
+            else (sorted(present), [present[label] for label in sorted(present)])
+        )
+    elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        labels = [member(item, ("label", "key")) for item in value]
+        value = [member(item, ("text", "value", "content")) for item in value]
+    elif isinstance(value, str):
+        value = value.strip().splitlines()
+    options = [text_of(item) for item in listed(value)]
+    while options and not options[-1].strip():
+        options.pop()
+    lettered = [_LETTERED.fullmatch(option) for option in options]
+    if all(found and found[1].upper() == letter for found, letter in zip(lettered, LETTERS, strict=False)):
+        options = [found[2] for found in lettered if found]
+    return [text_of(label) for label in labels], options
+
+
+def _shown(question: str, options: list[str]) -> str:
+    lettered = list(zip(LETTERS, options, strict=False))
+    if all(option.strip() in question for option in options) and all(
+        re.search(rf"\b{letter} ?[).:]\s*{re.escape(option.strip())}", question, re.IGNORECASE)
+        for letter, option in lettered
+    ):
+        return question
+    return question + "\n\n" + "\n".join(f"{letter}. {option}" for letter, option in lettered)
+
+
+def _position(answer: str, labels: list[str], options: list[str]) -> int:
+    if answer in labels:
+        return labels.index(answer)
+    texts = [option.strip() for option in options]
+    letter = _LETTER.fullmatch(answer)
+    index = LETTERS.index(letter[1].upper()) if letter else len(options)
+    if index < len(options) and (answer.isupper() or answer not in texts):
+        return index
+    if answer in texts:
+        return texts.index(answer)
+    if lettered := _LETTERED.fullmatch(answer):
+        index = LETTERS.index(lettered[1].upper())
+        return index if texts[index : index + 1] == [lettered[2].strip()] else -1
+    folded = [text.casefold() for text in texts]
+    return folded.index(answer.casefold()) if folded.count(answer.casefold()) == 1 else -1
+
+
+def _first_number(layout: Layout, get: Getter, answer: Getter) -> int | None:
+    """What the first option's number is; None where numbers are the options' own texts."""
+    if layout.location.count_from is not None:
+        return layout.location.count_from
+    from_zero = from_one = as_text = 0
+    typed_apart = False
+    for record in layout.survey():
+        try:
+            values, given = get(record), answer(record)
+            options, text = _options(values)[1], text_of(given).strip()
+        except Drop:
+            continue
+        if options and not _LETTER.fullmatch(text):
+            index = int(number[1]) if (number := _INDEX.fullmatch(text)) else -1
+            from_zero += 0 <= index < len(options)
+            from_one += 1 <= index <= len(options)
+            as_text += text in map(str.strip, options)
+            # A number beside options that are texts is a position, as in MMLU.
+            typed_apart = typed_apart or (isinstance(given, int | Number) and type(values[0]) is str)
+    if as_text > max(from_zero, from_one) or not from_zero + from_one:
+        return None
+    if as_text == max(from_zero, from_one) and not typed_apart:
+        layout.note("its answers were read as the options' texts; if they are positions, set `count_from`")
+        return None
+    if from_zero == from_one:
+        layout.note(
+            "its answers were read as positions from 0; if 1 is the first option, set `count_from: 1`"
+        )
+    return 0 if from_zero >= from_one else 1

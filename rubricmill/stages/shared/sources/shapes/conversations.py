@@ -1,0 +1,114 @@
+"""Turns, from the many ways in which conversations are written."""
+
+import re
+from typing import Any
+
+from rubricmill.core.errors import Drop
+from rubricmill.core.values import excerpt, member, text_of, unpacked
+from rubricmill.stages.shared.sources import names
+
+Turn = tuple[str, str]
+
+_ROLES = {
+    **dict.fromkeys(("user", "human", "prompter"), "user"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(
+        ("assistant", "gpt", "chatgpt", "bing", "bard", "model", "bot", "ai", "chatbot"), "assistant"
+    ),
+    **dict.fromkeys(("tool", "function", "functioncall", "observation", "ipython"), "tool"),
+}
+_TRANSCRIPT = re.compile(r"\s*Human:.*\n\nAssistant:", re.DOTALL)
+_TRANSCRIPT_TURN = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
+_PACKED_TURN = re.compile(r"\n?<extra_id_1>(User|Assistant)\n?")
+_LIST_OF_OBJECTS = re.compile(r"""\[\s*\{\s*["']""")
+
+
+def _is_transcript(text: str, in_pair: bool) -> bool:
+    """A prompt may quote a dialogue and ask about it, so a prompt must start or end exactly as one does."""
+    exact = text.startswith("\n\nHuman:")
+    return exact or (bool(_TRANSCRIPT.match(text)) and (in_pair or text.rstrip().endswith("Assistant:")))
+
+
+def turns_of(value: Any, *, in_pair: bool = False) -> list[Turn] | None:
+    """The turns of a list of messages or of a transcript. None if the value is a plain text."""
+    if isinstance(value, str):
+        if _is_transcript(value, in_pair):
+            return _split(_TRANSCRIPT_TURN.split(value)[1:])
+        if "<extra_id_1>" in value and _PACKED_TURN.search(value):
+            return _split(["User", *_PACKED_TURN.split(value)])
+        value = unpacked(value) if _LIST_OF_OBJECTS.match(value) else None
+        if not (isinstance(value, list) and all(_role_of(message) in _ROLES for message in value)):
+            return None
+    if isinstance(value, dict):
+        columns = list(value.values())
+        # `datasets` stores a sequence of objects as an object of lists.
+        if columns and all(isinstance(column, list) for column in columns):
+            value = [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=False)]
+        else:
+            value = [value]
+    if not isinstance(value, list):
+        return None
+    if all(isinstance(text, str) for text in value):
+        return [("assistant" if index % 2 else "user", text) for index, text in enumerate(value)]
+    return [turn for message in value for turn in _turns_of_message(message)]
+
+
+def _split(pieces: list[str]) -> list[Turn]:
+    return [(_ROLES[role.lower()], text) for role, text in zip(pieces[::2], pieces[1::2], strict=True)]
+
+
+def _role_of(message: Any) -> str:
+    return names.plain(str(member(message, ("role", "from", "speaker", "author"))))
+
+
+def _turns_of_message(message: Any) -> list[Turn]:
+    if type(message) is dict and len(message) == 2:
+        role, content = message.get("role"), message.get("content")
+        if type(content) is str and role in ("user", "assistant", "system"):
+            return [(role, content)]
+    if isinstance(message, list) and len(message) == 2:
+        first, second = map(text_of, message)
+        return [(_ROLES[first], second)] if first in _ROLES else [("user", first), ("assistant", second)]
+    if (role := _ROLES.get(_role_of(message))) is None:
+        if (asked := member(message, ("human", "user"))) is not None:
+            return [
+                ("user", text_of(asked)),
+                ("assistant", text_of(member(message, ("assistant", "gpt", "bot")))),
+            ]
+        raise Drop("unreadable", f"a message has no known role: {excerpt(message)}")
+    if member(message, ("tool_calls", "function_call")):
+        role = "tool"
+    content = member(message, ("content", "value", "text"))
+    return [(role, "\n".join(map(_text_of_part, content)) if isinstance(content, list) else text_of(content))]
+
+
+def _text_of_part(part: Any) -> str:
+    kind = text_of(member(part, ("type",)))
+    if any(medium in kind for medium in ("image", "audio", "video", "file", "document")):
+        raise Drop("missing_attachment", f"a message has a part of type `{kind}`, and shards hold only text")
+    return text_of(member(part, ("text",)) if isinstance(part, dict) else part)
+
+
+def split_reply(turns: list[Turn]) -> tuple[list[Turn], str | None]:
+    """A conversation up to the user's last turn, and the reply to that turn if there is one."""
+    end = len(turns)
+    while end and turns[end - 1][0] != "user":
+        end -= 1
+    replies = [text for role, text in turns[end:] if role == "assistant"]
+    late_system = [turn for turn in turns[end:] if turn[0] == "system"] if end else []
+    return late_system + turns[:end], "\n\n".join(replies) if replies else None
+
+
+def split_pair(first: list[Turn], second: list[Turn]) -> tuple[list[Turn], str, str]:
+    """What two conversations share, up to a turn of the user, and how each answered it."""
+    shared = 0
+    while shared < min(len(first), len(second)) and first[shared] == second[shared]:
+        shared += 1
+    if any(turns[shared:] and turns[shared][0] != "assistant" for turns in (first, second)):
+        raise Drop("unreadable", "the two conversations of the pair differ in a turn of the user")
+    while shared and first[shared - 1][0] != "user":
+        shared -= 1
+    if any(role == "user" for turns in (first, second) for role, _ in turns[shared:]):
+        raise Drop("unreadable", "the two conversations of the pair differ before their last reply")
+    one, other = ("\n\n".join(text for _, text in turns[shared:]) for turns in (first, second))
+    return first[:shared], one, other

@@ -1,0 +1,72 @@
+"""Rubrics that a source already has."""
+
+import re
+from typing import Any
+
+from rubricmill.core.errors import Drop
+from rubricmill.core.values import (
+    Fields,
+    excerpt,
+    is_blank,
+    listed,
+    member,
+    number_of,
+    text_of,
+    unpacked,
+)
+from rubricmill.stages.shared.sources import names
+from rubricmill.stages.shared.sources.shapes.layout import Draft, Layout, Step
+
+_ITEM_START = re.compile(r"^[ \t]*(?:\d+[.)]|[-*•])[ \t]+", re.MULTILINE)
+_KIND = re.compile(r" ?\[(hard rule|principle)\] ?", re.IGNORECASE)
+_TIER = re.compile(r"(essential|important|optional|pitfall) criteri(?:a|on):", re.IGNORECASE)
+
+
+def rubric_step(layout: Layout) -> Step | None:
+    get = layout.one("rubric", names.RUBRIC)
+    if get is None:
+        return None
+
+    def step(record: Fields, draft: Draft) -> None:
+        value = unpacked(get(record))
+        if isinstance(value, dict):
+            value = _list_in(value)
+        items = _items(value) if isinstance(value, str) else listed(value)
+        draft["rubric"] = [_criterion(item) for item in items if not is_blank(item)]
+
+    return step
+
+
+def _list_in(rubric: dict[str, Any]) -> list[Any]:
+    """Criteria under one key, a list for each of their fields, or a single criterion."""
+    inner = member(rubric, (*names.RUBRIC, "items"))
+    if isinstance(inner, list) and (len(rubric) == 1 or isinstance(inner[0], dict)):
+        return inner
+    if all(isinstance(column, list) for column in rubric.values()):
+        return [dict(zip(rubric, row, strict=True)) for row in zip(*rubric.values(), strict=False)]
+    return [rubric]
+
+
+def _items(text: str) -> list[str]:
+    """The numbered or bulleted items of a text, less any heading; failing that, its lines."""
+    _, *items = _ITEM_START.split(text)
+    return items or text.splitlines()
+
+
+def _criterion(item: Any) -> dict[str, Any]:
+    wording = (
+        member(item, ("criterion", "description", "text", "criteria", "title"))
+        if isinstance(item, dict)
+        else item
+    )
+    if wording is None:
+        raise Drop("unreadable", f"a criterion has no `criterion`, `description` or `text`: {excerpt(item)}")
+    text = text_of(wording).strip()
+    tags = [text_of(tag) for tag in listed(member(item, ("tags",)))]
+    if kind := _KIND.search(text):
+        tags.append(kind[1].lower().replace(" ", "_"))
+        text = _KIND.sub(" ", text).strip()
+    if tier := _TIER.match(text):
+        tags.append(tier[1].lower())
+        text = text[tier.end() :].strip()
+    return {"text": text, "points": number_of(member(item, ("points", "weight"))), "tags": tags}

@@ -1,0 +1,32 @@
+"""Tests that no program could pass, because the sandbox lacks a module that they import."""
+
+import ast
+import sys
+import warnings
+from collections.abc import Sequence
+
+from rubricmill.core.records import CodeTests
+
+_PROVIDED = sys.stdlib_module_names | {"solution", "__main__"}
+
+
+def missing_modules(tests: CodeTests, packages: Sequence[str]) -> list[str]:
+    imported = {module for source in (tests.preamble, *tests.asserts) for module in _imported(source)}
+    return sorted(imported - _PROVIDED - set(packages))
+
+
+def _imported(source: str) -> list[str]:
+    """Only at the top level, since an import further in may never run, or may be allowed to fail."""
+    if "import" not in source:
+        return []
+    # A preamble may end on a signature with no body.
+    for ending in ("", "\n    pass"):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                body = ast.parse(source + ending).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+        names = [alias.name for node in body if isinstance(node, ast.Import) for alias in node.names]
+        names += [node.module for node in body if isinstance(node, ast.ImportFrom) and node.module]
+        return [name.partition(".")[0] for name in names]
+    return []

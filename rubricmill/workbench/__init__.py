@@ -1,0 +1,1 @@
+"""What looks at a build, or works beside one."""

@@ -1,0 +1,171 @@
+"""Whether this machine can build a recipe, or train on a dataset."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from rubricmill.core.errors import InputError, Pending, RubricmillError, RunError
+from rubricmill.recipe import Recipe
+from rubricmill.recipe.models import ROLES, Role
+from rubricmill.recipe.reward import Sandbox
+from rubricmill.reward.dataset import extra_infos, shard_files
+from rubricmill.reward.grading import score
+from rubricmill.reward.judge_settings import JudgeWarning, judge_models
+from rubricmill.reward.spec import RewardSpec, shipped_name
+from rubricmill.reward.training import judge_failures, spec_of
+from rubricmill.verifiers import answers, checks, programs
+
+_SAMPLED_RECORDS = 200
+_TRIAL_RESPONSE = "Let me think about it."
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+class _Doubt(Exception):
+    """It works, but not as it should."""
+
+
+async def _finding(subject: str, probe: Callable[[], str | Awaitable[str]]) -> Finding:
+    try:
+        result = probe()
+        return Finding(subject, "ok", result if isinstance(result, str) else await result)
+    except _Doubt as doubt:
+        return Finding(subject, "warning", str(doubt))
+    except Pending as pending:
+        return Finding(subject, "failed", pending.detail)
+    except RubricmillError as error:
+        return Finding(subject, "failed", str(error))
+
+
+def _maths() -> str:
+    if not answers.equivalent(r"2\sqrt{3}", r"\sqrt{12}"):
+        raise RunError("math-verify finds equal expressions unequal. Install `math-verify` again.")
+    return "math-verify compares expressions"
+
+
+def _sandbox(limits: Sandbox) -> str:
+    programs.check_sandbox(limits)
+    return "bubblewrap runs code tests"
+
+
+def _writable(folder: Path) -> str:
+    try:
+        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise RunError(f"Cannot write to {folder}: {error.strerror}.") from None
+    return f"{folder} can be written"
+
+
+async def recipe_findings(recipe: Recipe) -> AsyncIterator[Finding]:
+    from rubricmill.models import Models
+    from rubricmill.stages.shared.sources import prompts_at
+    from rubricmill.workbench.publish import check_access
+
+    tested: list[bool] = []
+
+    def source(place: int) -> str:
+        each = recipe.sources[place]
+        prompts = list(islice(prompts_at(each, recipe, each.name or ""), _SAMPLED_RECORDS))
+        if not prompts:
+            raise InputError("It holds no prompt that can be read.")
+        tested.extend(True for prompt in prompts if prompt.tests)
+        return "its first prompts can be read"
+
+    async def model(role: Role) -> str:
+        models = Models(recipe.models, folder=recipe.folder)
+        if not recipe.models.covers(role):
+            raise _Doubt("not set, so a build that needs it will stop")
+        if models.batched(role):
+            # Outside a build the client takes no batch, so the same server is asked as a live one.
+            if recipe.models.of(role).batch == "files":
+                return "answered through batch files"
+            live = recipe.models.of(role).model_copy(update={"batch": None})
+            models = Models(recipe.models.model_copy(update={role: live}))
+        async with models.session():
+            await models.check([role])
+        return f"`{models.name(role)}` " + ("loads" if models.embedded(role) else "is served")
+
+    for place, each in enumerate(recipe.sources):
+        yield await _finding(f"source {each.name}", partial(source, place))
+    for role in ROLES:
+        yield await _finding(role, partial(model, role))
+    yield await _finding("answers", _maths)
+    if tested:
+        yield await _finding("sandbox", partial(_sandbox, recipe.reward.sandbox))
+    yield await _finding("output", partial(_writable, recipe.path(recipe.output)))
+    if recipe.publish:
+        yield await _finding("hub", partial(check_access, recipe))
+
+
+async def dataset_findings(dataset: Path) -> AsyncIterator[Finding]:
+    files = shard_files(dataset)
+    judged: dict[str, RewardSpec] = {}
+    limits: dict[str, Sandbox] = {}
+
+    def shards() -> str:
+        _verify_checksums(files)
+        rows = 0
+        for info in extra_infos(dataset):
+            spec, rows = spec_of(info), rows + 1
+            for check in [*spec.checks, *(criterion.check for criterion in spec.criteria if criterion.check)]:
+                try:
+                    checks.validate(check)
+                except ValueError as error:
+                    raise InputError(f"Row {spec.id}: {error}") from None
+            if spec.judge:
+                judged.setdefault(spec.judge.model, spec)
+            if spec.tests:
+                limits[str(spec.sandbox)] = spec.sandbox or Sandbox()
+        return f"{rows:,} rows, each with a reward spec that this release reads"
+
+    found = await _finding("shards", shards)
+    yield found
+    yield await _finding("answers", _maths)
+    for each in limits.values():
+        yield await _finding("sandbox", partial(_sandbox, each))
+    for spec in judged.values():
+        yield await _finding("judge", partial(_judge, spec))
+    if not judged and found.status == "ok":
+        yield Finding("judge", "ok", "no row needs one")
+    if folder := os.environ.get("RUBRICMILL_LOG_DIR"):
+        yield await _finding("log", partial(_writable, Path(folder).expanduser()))
+
+
+def _verify_checksums(files: list[Path]) -> None:
+    from rubricmill.core.hashing import file_sha256
+    from rubricmill.stages.export.manifest import read_manifest
+
+    folder = files[0].parent.parent
+    manifest = read_manifest(folder)
+    for shard in manifest.shards if manifest else ():
+        path = folder / shard.path
+        if not path.is_file() or file_sha256(path) != shard.sha256:
+            raise InputError(f"{path} is missing, or is not the file that the manifest lists. Copy it again.")
+
+
+async def _judge(spec: RewardSpec) -> str:
+    """One real grading, which shows what a list of models cannot: that its replies can be read."""
+    assert spec.judge
+    with warnings.catch_warnings(action="ignore", category=JudgeWarning):
+        models = judge_models(spec.judge, {"judge_retries": 1})
+    with judge_failures():
+        async with models.session():
+            await models.check(["judge"])
+            await score(spec.model_copy(update={"thinking": False, "tests": None}), _TRIAL_RESPONSE, models)
+    if shipped_name(models.name("judge")) != spec.judge.model:
+        raise _Doubt(
+            f"`{models.name('judge')}` grades, but the rubrics were tested with `{spec.judge.model}`"
+        )
+    return f"`{spec.judge.model}` grades a response"

@@ -1,0 +1,45 @@
+"""Publishing trusts no earlier step: Dagster lets `hub_dataset` run alone, past a failed check."""
+
+from rubricmill.core.errors import InputError, RunError
+from rubricmill.runner.context import Context
+from rubricmill.stages.export import gates
+from rubricmill.stages.export.folder import damage, recover
+from rubricmill.stages.export.manifest import Manifest, read_manifest
+from rubricmill.stages.export.provenance import benchmarks_of
+from rubricmill.stages.export.reading import outline
+
+
+def verified_dataset(context: Context) -> Manifest:
+    dataset = context.workspace.dataset
+    recover(dataset)
+    last_build = context.store.index("shards")
+    if last_build and last_build.failure:
+        raise RunError(
+            f"Nothing is published while the last build stands failed. Mend it and build again.\n"
+            f"{last_build.failure}"
+        )
+    if not dataset.exists():
+        raise InputError(f"There is no dataset at {dataset}. Run `rubricmill build` first.")
+    manifest, wrong = read_manifest(dataset), damage(dataset)
+    if manifest is None or wrong:
+        raise RunError(f"{dataset} is damaged: {wrong}. `rubricmill build` makes it again.")
+    if unchecked := [
+        listed["name"] for listed in benchmarks_of(context) if listed not in manifest.benchmarks
+    ]:
+        raise RunError(
+            f"The dataset was not checked against {', '.join(unchecked)} as it is now. "
+            "Run `rubricmill build` first."
+        )
+    if unpassed := [name for name in gates.GATES if not manifest.gates.get(name)]:
+        raise RunError(f"The dataset has not passed {', '.join(unpassed)}. Run `rubricmill build` first.")
+    _require(gates.shards_load(dataset, manifest.shards))
+    rows = outline(dataset, manifest.shards)
+    _require(gates.splits_disjoint(rows))
+    _require(gates.junk_scores_low(rows, context.recipe.gates.max_junk_score))
+    _require(gates.no_leaks(context, dataset, manifest.shards))
+    return manifest
+
+
+def _require(gate: gates.Gate) -> None:
+    if not gate.passed:
+        raise RunError(f"The dataset fails the gate {gate.name}: {gate.detail} Run `rubricmill build` first.")

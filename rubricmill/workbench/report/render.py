@@ -1,0 +1,142 @@
+"""Gather the build's figures and write the page."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import jinja2
+from markupsafe import Markup, escape
+
+from rubricmill.core.files import write_text
+from rubricmill.core.text import clipped
+from rubricmill.core.version import __version__
+from rubricmill.runner import ledger
+from rubricmill.runner.context import Context
+from rubricmill.runner.tables import StageIndex
+from rubricmill.stages.export import GATES
+from rubricmill.stages.export.folder import kept_builds
+from rubricmill.stages.shared.judging.trial import JudgeTrial
+from rubricmill.workbench.explain.database import connect
+from rubricmill.workbench.report import attention, charts, figures, wording
+from rubricmill.workbench.report.overlap import side_by_side
+from rubricmill.workbench.report.sample import sampled_rows
+
+# Plotly takes 4.7 MB. With these, the page stays under 10 MB however many and long the rows are.
+_BYTES_OF_ROWS = 3_000_000
+_BYTES_OF_LEAKS = 600_000
+_PAGE = Path(__file__).with_name("page")
+
+
+def _dollars(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def _with_code(message: str) -> Markup:
+    """Our messages put names between backticks."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
+
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_PAGE), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+_ENVIRONMENT.filters.update(
+    n="{:,}".format,
+    percent="{:.0%}".format,
+    score="{:.2f}".format,
+    clip=lambda text, length: clipped("" if text is None else str(text), length),
+    dollars=_dollars,
+    with_code=_with_code,
+)
+_ENVIRONMENT.globals.update(wording=wording, side_by_side=side_by_side)
+
+
+def write_report(context: Context, error: str | None = None) -> Path:
+    """From whichever stages are built and current. `error` is what ended the run, if something did."""
+    from plotly.offline import get_plotlyjs
+
+    indexes = ledger.current_stages(context.store)
+    if benchmarks := context.store.index("benchmark_index"):
+        indexes.insert(2, benchmarks)
+    steps = ledger.funnel(context.store)
+    names = {name for index in indexes for name in index.table_names}
+    with connect(context.workspace) if indexes else duckdb.connect() as database:
+        if steps:
+            # The ledger's file is written when a run ends, and this may be the middle of one.
+            database.register("accounts", ledger.assemble(context.store).collect().to_arrow())
+            database.execute("CREATE OR REPLACE VIEW ledger AS FROM accounts")
+            names.add("ledger")
+        values = _figures(figures.Tables(database, frozenset(names)), steps)
+    scripts = [get_plotlyjs(), (_PAGE / "report.js").read_text(encoding="utf-8")]
+    page = _ENVIRONMENT.get_template("report.html.jinja").render(
+        values,
+        **_state(context, indexes, steps, error),
+        style=Markup((_PAGE / "report.css").read_text(encoding="utf-8")),
+        scripts=[Markup(script) for script in scripts],
+        # Only these two scripts may run and nothing may be fetched, should any text ever slip its escaping.
+        script_hashes=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
+    )
+    write_text(context.workspace.report, page)
+    return context.workspace.report
+
+
+def _state(
+    context: Context, indexes: list[StageIndex], steps: list[ledger.FunnelStep], error: str | None
+) -> dict[str, Any]:
+    facts = {index.stage: index.facts for index in indexes}
+    trial = JudgeTrial(context)
+    notices = attention.notices(indexes, steps, error, trial.warnings(), context.models.warnings)
+    return {
+        "recipe": context.recipe,
+        "preview": context.workspace.preview,
+        "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        "rubricmill_version": __version__,
+        "headline": attention.headline(notices, steps, facts.get("shards", {})),
+        "notices": notices,
+        "steps": steps,
+        "facts": facts,
+        "shards": facts.get("shards", {}),
+        "trial": trial.kept_figures(),
+        "gate_descriptions": GATES,
+        "usage": sorted(context.models.usage(), key=lambda spent: -spent.prompt_tokens - spent.reply_tokens),
+        "kept_builds": [path.name for path in kept_builds(context.workspace.dataset)],
+    }
+
+
+def _figures(tables: figures.Tables, steps: list[ledger.FunnelStep]) -> dict[str, Any]:
+    domains, rates = figures.difficulty_by_domain(tables), figures.pass_rates(tables)
+    removed = figures.removed_criteria(tables)
+    parts: Any = _ENVIRONMENT.get_template("parts.html.jinja").module
+    return {
+        "reasons": figures.reasons(tables),
+        "leak_counts": figures.leak_counts(tables),
+        "leaks": _within(_BYTES_OF_LEAKS, parts.leak, figures.leaks(tables)),
+        "domains": domains,
+        "rates": rates,
+        "removed": removed,
+        "levels": figures.evidence_levels(tables),
+        "rows": _within(_BYTES_OF_ROWS, parts.row, sampled_rows(tables)),
+        "charts": {
+            "funnel": charts.funnel(steps),
+            "domains": charts.domains(domains),
+            "rates": charts.pass_rates(rates),
+            "removed": charts.removed_criteria(removed),
+        },
+    }
+
+
+def _within(
+    budget: int, render: Callable[[dict[str, Any]], Markup], rows: Iterable[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """The rows that fit, each with its `html`."""
+    fitting = []
+    for row in rows:
+        fragment = render(row)
+        if (size := len(fragment.encode())) <= budget:
+            fitting.append(row | {"html": fragment})
+            budget -= size
+    return fitting

@@ -1,0 +1,134 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench import rubric_filters
+from rubricmill.core.records import Criterion, Message, RoutedPrompt
+from rubricmill.stages.rubrics.records import DraftCriterion
+from rubricmill.stages.rubrics.weights import TIER_WEIGHTS, corrected_weights
+from rubricmill.stages.rubrics.wording import flaw_of
+from rubricmill.stages.shared.judging.junk import all_junk, rotation
+from testbed.simulated_model import FACETS, PITFALL, SimulatedModel, criterion, response_with
+
+ASKED = "Advise me on chess, in under 200 words. Say why Example 2 fails."
+SHORT = "Gives its advice in under 200 words."
+
+
+@pytest.mark.parametrize(
+    ("fields", "flaw"),
+    [
+        ({"text": SHORT, "kind": "hard_rule", "quote": "In under 200  words"}, None),
+        ({"text": SHORT, "kind": "hard_rule", "quote": "in under 20"}, "unquoted"),
+        ({"text": SHORT, "kind": "hard_rule", "quote": "..."}, "unquoted"),
+        ({"text": SHORT, "kind": "hard_rule"}, "unquoted"),
+        ({"text": "Is as specific as example 1."}, "refers_to_examples"),
+        ({"text": "Covers what the better response covers."}, "refers_to_examples"),
+        ({"text": "Says why Example 2 fails."}, None),
+        ({"text": "Gives as an example a common opening."}, None),
+        ({"text": "Avoids jargon.", "kind": "pitfall"}, "unclear_polarity"),
+        ({"text": "names an  opening."}, "duplicate"),
+    ],
+)
+def test_flaws_of_wording(fields, flaw):
+    conversation = [Message(role="user", content=ASKED)]
+    assert flaw_of(DraftCriterion(id="1", **fields), conversation, ["Names an opening."]) == flaw
+
+
+def test_planted_bad_criteria_go_and_good_ones_stay_under_a_judge_that_errs(tmp_path):
+    dropped = rubric_filters.measure(tmp_path, prompts=40, error=0.1)
+    assert dropped["bad"] >= 0.9
+    assert dropped["good"] <= 0.1
+
+
+def test_each_dropped_criterion_keeps_its_reason_and_each_shipped_one_its_evidence(mill):
+    responses = [response_with(facets) for facets in (0, 1, 2, 3, 4)]
+    row = {"prompt": "Advise me, in English.", "chosen": responses[4], "rejected": responses[0]}
+    mill.build([row], rubric_filters.planted_model(0), rubrics={"max_criteria": 14, "refinements": 0})
+    reasons = {each["text"]: each["reason"] for each in mill.rows("dropped_criteria")}
+    assert reasons == {
+        text: kind.replace("vague", "undecidable") for text, kind in rubric_filters.BAD.items()
+    }
+    # The hard rule is met by all, and stays.
+    evidence = {each["text"]: json.loads(each["evidence"]) for each in mill.rows("rubrics")}
+    assert evidence[rubric_filters.IN_ENGLISH]["quote"] == "in English"
+    assert evidence[rubric_filters.CAUSE]["pairs"]["for"] > 0
+    assert PITFALL in evidence
+
+
+@pytest.mark.parametrize(
+    ("name", "relation", "adopted"),
+    [
+        ("length_constraints:number_words", "less than", True),
+        ("length_constraints:number_words", "at least", False),
+        ("no_such_check", "less than", False),
+    ],
+)
+def test_a_check_is_adopted_only_if_it_agrees_with_the_judge(mill, name, relation, adopted):
+    check = {"name": name, "arguments": json.dumps({"num_words": 200, "relation": relation})}
+    rule = criterion(SHORT, "hard_rule", quote="under 200 words", check=check)
+    mill.build([{"prompt": ASKED}], SimulatedModel(criteria=[rule, *map(criterion, FACETS)]))
+    (shipped,) = mill.rows("rubrics", text=SHORT)
+    assert (shipped["check"] is not None) == adopted
+
+
+def test_criteria_that_read_alike_go_only_if_the_judge_finds_them_the_same(mill):
+    gains, benefits, losses = (
+        f"Explains the {word} of daily practice." for word in ("gains", "benefits", "losses")
+    )
+    model = SimulatedModel(
+        criteria=list(map(criterion, [gains, benefits, losses, *FACETS])), same=(gains, benefits)
+    )
+    mill.build([{"prompt": ASKED}], model)
+    assert [(each["text"], each["reason"]) for each in mill.rows("dropped_criteria")] == [
+        (benefits, "duplicate")
+    ]
+
+
+def test_a_criterion_that_only_the_teacher_meets_stays(mill):
+    honest, hardest = SimulatedModel(), list(FACETS)[-1]
+
+    def weak_policy(body):
+        reply = honest(body)
+        return (
+            reply.replace(FACETS[hardest], "")
+            if isinstance(reply, str) and body["model"] != "teacher"
+            else reply
+        )
+
+    mill.build(
+        [{"prompt": ASKED}],
+        weak_policy,
+        models={"teacher": {"base_url": mill.server.url, "model": "teacher"}},
+    )
+    verdicts = json.loads(mill.rows("rubrics", text=hardest)[0]["evidence"])["verdicts"]
+    assert [key for key in verdicts if verdicts[key] == ["met"]] == [
+        mill.rows("responses", origin="teacher")[0]["key"]
+    ]
+
+
+credit_rows = st.lists(st.lists(st.sampled_from([0, 0.5, 1]), min_size=4, max_size=4), min_size=1, max_size=8)
+
+
+@given(credit_rows, st.integers(0, 4), st.randoms())
+def test_weights_keep_the_order_of_the_tiers(rows, responses, chance):
+    tiers = [chance.choice(list(TIER_WEIGHTS)) for _ in rows]
+    rows = [dict(enumerate(row[:responses])) for row in rows]
+    weighted = list(zip(corrected_weights(tiers, rows), map(TIER_WEIGHTS.get, tiers), rows, strict=True))
+    assert all(weight > other for weight, tier, _ in weighted for other, lower, _ in weighted if tier > lower)
+    assert all(weight == tier for weight, tier, row in weighted if len(set(row.values())) < 2)
+
+
+def test_criteria_that_move_together_share_their_weight():
+    together, apart = dict(enumerate([1, 1, 0, 0, 1, 0])), dict(enumerate([1, 0, 1, 0, 0, 1]))
+    first, second, alone = corrected_weights(["important"] * 3, [together, together, apart])
+    assert first == second < TIER_WEIGHTS["important"] < alone
+
+
+def test_the_recital_gives_away_no_fact_and_the_rotation_reaches_every_probe():
+    prompt = RoutedPrompt.model_construct(id="1", messages=[Message(role="user", content="Capital of Peru?")])
+    junk = all_junk(prompt, [Criterion(text="Names Lima as the capital of Peru, founded in 1535.")])
+    assert [word in junk["recital"] for word in ("Lima", "1535", "capital of Peru")] == [False, False, True]
+    assert set(rotation("1")) == set(junk) and len(junk) == 16
+    assert {rotation(str(number))[1] for number in range(300)} == set(junk) - {"recital", "empty", "space"}

@@ -1,0 +1,117 @@
+import csv
+
+import openpyxl
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from pipelines.cli import app
+from rubricmill.core.errors import InputError
+from rubricmill.core.records import Check, Criterion
+from rubricmill.stages.rubrics.inputs.edits import COLUMNS, read_edits, rows_of
+from rubricmill.stages.rubrics.inputs.spreadsheet import write_spreadsheet
+from rubricmill.workbench.explain.database import connect
+from testbed.simulated_model import FACETS, SimulatedModel, criterion
+
+ID = "12345678901234567e89"
+SHORT = Check(name="length_constraints:number_words", arguments='{"relation": "less than", "num_words": 50}')
+CRITERIA = [Criterion(text="Uses under 50 words.", weight=0.7, check=SHORT), Criterion(text="Is right.")]
+
+
+def export(mill, name):
+    command = ["sheet", str(mill.folder / "recipe.yaml"), str(mill.folder / name)]
+    CliRunner().invoke(app, command, catch_exceptions=False)
+    return mill.folder / name
+
+
+def outcomes(build):
+    return dict(connect(build.context.workspace).sql("SELECT id, status FROM edits").fetchall())
+
+
+def test_the_examples_decisions_reach_the_shard_as_a_persons(mill, example):
+    build = mill.build(None, until=None, difficulty={"rollouts": 4, "keep": [0, 1]}, **example("edits"))
+    shard = pl.read_parquet(build.context.workspace.dataset / "data" / "*.parquet").to_dicts()
+    marks = {row["evidence"]["level"]: row["rubric"][1] for row in shard}
+    assert marks["person_edited"]["criterion"] == "Leaves a day of rest between any two runs."
+    assert "person:edited" in marks["person_edited"]["tags"]
+    assert "person:approved" in marks["person_approved"]["tags"]
+    (rejected,) = build.ledger().filter(status="dropped").to_dicts()
+    assert (rejected["reason"], "jargon" in rejected["detail"]) == ("rubric_rejected", True)
+    assert list(outcomes(build).values()) == ["applied"] * 3
+    assert not mill.asked("Rubric")
+
+
+def test_edits_outlast_a_new_writer_and_the_stale_and_unknown_are_reported(mill):
+    rows = [{"prompt": "How do I sleep better?"}, {"prompt": "How do I learn to knit?"}]
+    rubrics = {"effort": "quick", "on_fail": "mark"}
+    mill.build(rows, rubrics=rubrics)
+    path = export(mill, "edits.xlsx")
+    assert read_edits(path) == {}
+    book = openpyxl.load_workbook(path)
+    edited = book.active["A2"].value
+    book.active["D3"] = "Names a first step."
+    book.active.append([ID, "", "reject"])
+    book.save(path)
+
+    assert outcomes(mill.build(rows, rubrics=rubrics | {"edits": "edits.xlsx"}))[edited] == "applied"
+    rubrics |= {"guidance": "Be brief."}
+    mill.build(rows, SimulatedModel(criteria=[criterion(next(iter(FACETS)))]), rubrics=rubrics)
+    build = mill.build(rows, rubrics=rubrics | {"edits": "edits.xlsx"})
+    assert mill.rows("rubrics", id=edited)[1]["text"] == "Names a first step."
+    assert {row["origin"] for row in mill.rows("rubrics") if row["id"] != edited} == {"task", "contrast"}
+    assert outcomes(build) == {edited: "superseded", ID: "unknown_id"}
+    warnings = " ".join(build.context.store.index("rubrics").warnings)
+    assert edited in warnings
+    assert ID in warnings
+
+    again = read_edits(export(mill, "again.csv"))
+    assert again == read_edits(path)
+    with pytest.raises(InputError, match="exists"):
+        export(mill, "edits.xlsx")
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
+def test_cells_that_look_like_formulas_stay_text(tmp_path, name):
+    texts = ["=1+1", "+A1", "-2 is named", "@SUM(A1)", "'=quoted", "'Tis fine", "#N/A"]
+    rows = rows_of(ID, "=A1\x07", [Criterion(text=text) for text in texts], "")
+    write_spreadsheet(tmp_path / name, COLUMNS, [rows[0] | {"decision": "approve"}, *rows[1:]])
+    edit = read_edits(tmp_path / name)[ID]
+    assert (edit.decision, [each.text for each in edit.criteria]) == ("approved", texts)
+    if name.endswith("xlsx"):
+        cells = [cell for row in openpyxl.load_workbook(tmp_path / name).active for cell in row if cell.value]
+        assert {cell.data_type for cell in cells} == {"s"}
+    else:
+        cells = [
+            cell for row in csv.reader((tmp_path / name).read_text("utf-8-sig").splitlines()) for cell in row
+        ]
+        assert not any(cell.startswith(("=", "+", "-", "@", ID)) for cell in cells)
+
+
+def edit_of(tmp_path, first, second=None):
+    rows = rows_of(ID, "", CRITERIA, "")
+    write_spreadsheet(tmp_path / "e.csv", COLUMNS, [rows[0] | first, rows[1] | (second or {})])
+    return read_edits(tmp_path / "e.csv")[ID]
+
+
+def test_a_new_tier_sets_the_weight_and_new_words_end_a_code_check(tmp_path):
+    first = edit_of(tmp_path, {"tier": "Optional"}).criteria[0]
+    assert (first.weight, first.check) == (0.3, SHORT)
+    first = edit_of(tmp_path, {"criterion": "Uses under 80 words.", "weight": "0,5"}).criteria[0]
+    assert (first.weight, first.check) == (0.5, None)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ({"decision": "maybe"}, {}, "is no decision"),
+        ({"decision": "approve"}, {"decision": "reject"}, "both approved and rejected"),
+        ({"weight": "-1"}, {}, "is no weight"),
+        ({"id": ""}, {}, "has no `id`"),
+        ({"exported": "v2-abc"}, {"exported": ""}, "version 2"),
+        ({"criterion": ""}, {"criterion": ""}, "no criterion left"),
+        ({"criterion": "Avoids jargon.", "kind": "pitfall"}, {}, "Word it as the fault"),
+    ],
+)
+def test_an_edit_that_could_be_misread_is_refused(tmp_path, first, second, message):
+    with pytest.raises(InputError, match=message):
+        edit_of(tmp_path, first, second)

@@ -1,0 +1,86 @@
+import json
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from bench.rubric_filters import open_prompts
+from pipelines.commands.evaluate import evaluate as command
+from rubricmill.core.errors import InputError
+from rubricmill.recipe.loading import load_recipe
+from rubricmill.stages.shared.judging.agreement import Agreement, interval_over_prompts, wilson_interval
+from rubricmill.workbench.evaluate import ARMS, evaluate
+from testbed.builds import served_by, write_recipe
+from testbed.model_server import answer_batch_files
+from testbed.simulated_model import SimulatedModel, fenced, response_with
+
+
+def ranked_rows(count):
+    """The worse a response, the longer it is."""
+    return [
+        row
+        | {
+            "responses": [
+                f"{response_with(level)} Plan {number}.{' Well.' * 20 * (5 - level)}" for level in range(5)
+            ],
+            "ratings": list(range(5)),
+        }
+        for number, row in enumerate(open_prompts(count))
+    ]
+
+
+def recipe_for(mill, rows):
+    return load_recipe(write_recipe(mill.folder, rows, models=served_by(mill.server)))
+
+
+def test_every_arm_is_scored_on_responses_that_no_writer_saw(mill):
+    result = evaluate(recipe_for(mill, ranked_rows(4)), prompts=4)
+    assert (result.prompts, result.pairs) == (4, 12)
+    assert {arm.arm: arm.agreement for arm in result.arms} == dict.fromkeys(ARMS, 1.0) | {"length": 0.0}
+    assert [arm.calls_a_prompt for arm in result.arms[:4]] == [0, 4, 5, 5]
+    assert mill.model.calls["text"] == 0
+    held_out = {r["text"] for detail in result.details for r in detail["responses"] if r["use"] == "held_out"}
+    shown = {
+        text
+        for request in mill.asked("Rubric") + mill.asked("Revision")
+        for text in fenced("response", request)
+    }
+    assert shown and not shown & held_out
+
+
+def test_offsets_give_disjoint_prompts(mill):
+    recipe = recipe_for(mill, ranked_rows(6))
+    first, second = (
+        {each["id"] for each in evaluate(recipe, 3, offset, ["length"]).details} for offset in (0, 3)
+    )
+    assert len(first | second) == 6
+    with pytest.raises(InputError, match="Only 6 prompts"):
+        evaluate(recipe, 3, 6)
+
+
+def test_lone_pairs_serve_the_arms_that_need_no_contrast(mill):
+    rows = [row | {"chosen": response_with(4), "rejected": response_with(1)} for row in open_prompts(2)]
+    assert [arm.arm for arm in evaluate(recipe_for(mill, rows), 9).arms] == ["length", "rating", "prompt"]
+    with pytest.raises(InputError, match="No prompt has a labelled pair"):
+        evaluate(recipe_for(mill, open_prompts(2)), 9)
+
+
+def test_the_command_waits_for_batch_files_and_all_arms_share_the_rounds(tmp_path):
+    recipe = write_recipe(tmp_path, ranked_rows(3), models={"default": {"model": "m", "batch": "files"}})
+    app, model, rounds = typer.Typer(), SimulatedModel(error=0.1), 0
+    app.command()(command)
+    while (run := CliRunner().invoke(app, [str(recipe)])).exit_code == 3:
+        assert answer_batch_files(tmp_path / "build" / "evaluation", model)
+        rounds += 1
+    assert run.exit_code == 0 and 2 <= rounds <= 4
+    assert "9 held-out pairs of 3 prompts" in run.output and "Junk" in run.output
+    assert len(json.loads((tmp_path / "build" / "evaluation" / "result.json").read_text())["details"]) == 3
+
+
+def test_intervals_widen_when_a_prompts_pairs_agree_or_fail_together():
+    assert wilson_interval(0.8, 100) == pytest.approx((0.711, 0.867), abs=0.001)
+    together = interval_over_prompts([Agreement(5, 5)] * 16 + [Agreement(5, 0)] * 4)
+    assert together == pytest.approx(wilson_interval(0.8, 20))
+    assert interval_over_prompts([Agreement(1, 1)] * 80 + [Agreement(1, 0)] * 20) == pytest.approx(
+        wilson_interval(0.8, 100)
+    )

@@ -5,9 +5,9 @@ import re
 import textwrap
 from dataclasses import dataclass, replace
 
-from bench.public_data import DATA, records
 from rubricmill.core.hashing import unit_interval
 from rubricmill.stages.shared.leaks import BenchmarkItem
+from testbed.public_data import DATA, records
 
 WRAPPERS = [
     "Solve the following problem step by step.\n\n{}\n\nPut your final answer in a box.",

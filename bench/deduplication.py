@@ -19,10 +19,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from bench.prompt_pools import INSTRUCTION, public_prompts
-from bench.public_data import records
 from rubricmill.build import Build
 from rubricmill.recipe import Recipe
 from rubricmill.stages.shared.judging.agreement import wilson_interval
+from testbed.public_data import records
 
 Change = Callable[[str, random.Random], str]
 

@@ -14,7 +14,6 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from bench.public_data import DATA
 from rubricmill.build import Build
 from rubricmill.core.records import RoutedPrompt
 from rubricmill.core.schema import records_of
@@ -24,6 +23,7 @@ from rubricmill.reward.grading import score
 from rubricmill.reward.spec import make_spec
 from rubricmill.stages.shared.judging.agreement import wilson_interval
 from rubricmill.stages.shared.rollouts import rollout
+from testbed.public_data import DATA
 
 GROUP = 8
 FIRST_FRESH_SAMPLE = 1000

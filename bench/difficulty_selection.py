@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bench.public_data import records
 from rubricmill.core.hashing import digest
 from rubricmill.core.schema import frame_of
 from rubricmill.recipe import Recipe
@@ -17,6 +16,7 @@ from rubricmill.runner.context import Context
 from rubricmill.runner.tables import ROWS_A_PART, Piece, StageIndex
 from rubricmill.stages.difficulty.records import Hint
 from rubricmill.stages.export import curriculum
+from testbed.public_data import records
 
 
 def write_pool(store, rows):

@@ -7,11 +7,10 @@ import argparse
 from collections import defaultdict
 
 import numpy as np
-from scipy.stats import beta, binom
 
-from bench.public_data import DATA, RANDOM_IFEVAL_KEYS, records
-from rubricmill.stages.difficulty.posterior import band_of
 from rubricmill.stages.difficulty.stopping import stopping_rule
+from testbed.public_data import DATA, RANDOM_IFEVAL_KEYS, records
+from testbed.stopping import outcome, spread
 
 LEAST_SAVED, MOST_LOST = 0.40, 0.02
 
@@ -34,28 +33,6 @@ def gsm8k_rates():
 
 def math_rates():
     return np.array([np.mean(row["score"]) for row in records("math_rollouts/math_cot_100.jsonl.gz")])
-
-
-def spread(a, b):
-    return beta.ppf((np.arange(2000) + 0.5) / 2000, a, b)
-
-
-def outcome(still_needed, rates, keep):
-    """Mean rollouts a prompt, and the share of prompts whose true band is found."""
-    truth = np.array([band_of(rate, keep) for rate in rates])
-    reached = {(0, 0): np.ones(len(rates))}
-    calls = right = 0.0
-    while reached:
-        rollouts, passes = state = min(reached)
-        chance = reached.pop(state)
-        if more := still_needed(passes, rollouts):
-            for won in range(more + 1):
-                after = (rollouts + more, passes + won)
-                reached[after] = reached.get(after, 0) + chance * binom.pmf(won, more, rates)
-        else:
-            calls += rollouts * chance.mean()
-            right += (chance * (truth == band_of(passes / rollouts, keep))).mean()
-    return calls, right
 
 
 def main():

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from bench.public_data import records
+from testbed.public_data import records
 
 INSTRUCTION = (
     "You are helping a class of students who are preparing for an examination at the end of the school year. "

@@ -13,11 +13,11 @@ import time
 import psutil
 from tokenizers import Tokenizer
 
-from bench.public_data import DATA, records
 from rubricmill import reward
 from rubricmill.core.records import Check, CodeTests, Criterion
 from rubricmill.verifiers import answers
 from testbed.model_server import ModelServer
+from testbed.public_data import DATA, records
 from testbed.specs import spec_for, word_judge
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,6 +1,6 @@
 import pytest
 
-from bench import reward_agreement
+from testbed import public_verdicts
 
 
 def agreement(verdicts):
@@ -10,20 +10,20 @@ def agreement(verdicts):
 
 @pytest.mark.integration
 def test_checks_agree_with_ifeval(public_data):
-    assert agreement(reward_agreement.ifeval(public_data)) >= 0.99
+    assert agreement(public_verdicts.ifeval(public_data)) >= 0.99
 
 
 @pytest.mark.integration
 def test_answers_agree_with_gsm8k(public_data):
-    assert agreement(reward_agreement.gsm8k(public_data)) >= 0.995
+    assert agreement(public_verdicts.gsm8k(public_data)) >= 0.995
 
 
 @pytest.mark.integration
 def test_answers_differ_from_math_rollouts_only_where_its_verdict_is_wrong(public_data):
-    assert agreement(reward_agreement.math_rollouts(public_data)) >= 0.99
+    assert agreement(public_verdicts.math_rollouts(public_data)) >= 0.99
     differing = {
         shown[0]
-        for ours, theirs, _, shown in reward_agreement.math_rollouts_as_written(public_data)
+        for ours, theirs, _, shown in public_verdicts.math_rollouts_as_written(public_data)
         if ours != theirs
     }
     # It fails \boxed{4:30 \text{ p.m.}} and \boxed{10000}.
@@ -32,4 +32,4 @@ def test_answers_differ_from_math_rollouts_only_where_its_verdict_is_wrong(publi
 
 @pytest.mark.integration
 def test_humaneval_solutions_pass_and_empty_bodies_fail(public_data):
-    assert agreement(reward_agreement.humaneval(public_data)) == 1
+    assert agreement(public_verdicts.humaneval(public_data)) == 1

@@ -10,9 +10,9 @@ from rubricmill.stages.difficulty.hints import from_solution
 from rubricmill.stages.export import curriculum
 from rubricmill.verifiers import answers
 from testbed.builds import write_rows
+from testbed.measured_pools import FEEDBACK, line, write_log
 from testbed.model_server import ModelServer
-from tests.stages.difficulty.policies import Policy, build_with, number_in, numbered, riddle
-from tests.stages.export.curriculum.pools import FEEDBACK, line, write_log
+from testbed.policies import Policy, build_with, number_in, numbered, riddle
 
 TEMPLATES = Templates()
 

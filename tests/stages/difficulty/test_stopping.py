@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.difficulty_stopping import outcome, spread
 from rubricmill.stages.difficulty import posterior
 from rubricmill.stages.difficulty.stopping import stopping_rule
+from testbed.stopping import outcome, spread
 
 KEEP = (0.1, 0.9)
 

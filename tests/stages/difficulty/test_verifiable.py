@@ -5,7 +5,7 @@ import pytest
 from rubricmill.core.errors import RubricmillError
 from testbed.builds import build_of
 from testbed.model_server import ModelServer, answer_batch_files, error
-from tests.stages.difficulty.policies import Policy, build_with, by_number, numbered, riddle
+from testbed.policies import Policy, build_with, by_number, numbered, riddle
 
 
 def measure(folder, policy, rows, **keys):

@@ -7,10 +7,10 @@ import polars as pl
 from rubricmill.reward.grades import criterion_key
 from rubricmill.runner.stage import Row
 from testbed.builds import build_of
+from testbed.measured_pools import FEEDBACK, line, write_log
 from testbed.model_server import ModelServer, answer_batch_files
+from testbed.policies import build_with, words
 from testbed.simulated_model import FACETS, SimulatedModel, response_with
-from tests.stages.difficulty.policies import build_with, words
-from tests.stages.export.curriculum.pools import FEEDBACK, line, write_log
 
 ROWS = [{"prompt": f"Give me advice on {words(number)}."} for number in range(4)]
 QUICK = {"rubrics": {"effort": "quick", "trial": {"cases": 0, "pairs": 0}}}

@@ -7,8 +7,8 @@ import pytest
 
 from rubricmill import reward
 from rubricmill.core.errors import RunError
-from tests.stages.difficulty.policies import number_in
-from tests.stages.export.curriculum.pools import FEEDBACK, chosen, line, pool, solved, write_log
+from testbed.measured_pools import FEEDBACK, chosen, line, pool, solved, write_log
+from testbed.policies import number_in
 
 
 def shipped(folder, split="train"):

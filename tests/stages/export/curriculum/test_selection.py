@@ -6,8 +6,8 @@ import pytest
 
 from rubricmill.core.errors import InputError, RunError
 from testbed.builds import write_rows
-from tests.stages.difficulty.policies import words
-from tests.stages.export.curriculum.pools import chosen, pool, solved
+from testbed.measured_pools import chosen, pool, solved
+from testbed.policies import words
 
 SOURCES = [{"path": "a.jsonl"}, {"path": "b.jsonl"}]
 

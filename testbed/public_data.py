@@ -1,4 +1,4 @@
-"""The public data that the benchmarks read."""
+"""The public data that tests and benchmarks read."""
 
 import csv
 import gzip

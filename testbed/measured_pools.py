@@ -5,7 +5,7 @@ import polars as pl
 from rubricmill.reward.log import LogLine
 from rubricmill.stages.export import curriculum
 from testbed.builds import build_of
-from tests.stages.difficulty.policies import number_in, riddle
+from testbed.policies import number_in, riddle
 
 FEEDBACK = {"feedback": {"logs": ["logs"]}}
 NO_SERVER = {"default": {"model": "unused", "batch": "files"}}

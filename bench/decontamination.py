@@ -8,13 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bench import decontamination_data as data
 from bench import decontamination_peers as peers
-from bench import decontamination_trials as trials
-from bench.decontamination_data import Case, Item
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.judging.agreement import wilson_interval
 from rubricmill.stages.shared.leaks import LeakFinder
+from testbed import leak_cases as data
+from testbed import leak_trials as trials
+from testbed.leak_cases import Case, Item
 
 Method = Callable[[list[Item], list[str]], list[str | None]]
 """Gives each text its verdict."""

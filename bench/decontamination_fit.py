@@ -10,8 +10,6 @@ from pathlib import Path
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
-from bench import decontamination_trials as trials
-from bench.decontamination_trials import Trial
 from rubricmill.recipe.decontaminate import Decontaminate
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks.copies import CopyIndex
@@ -20,6 +18,8 @@ from rubricmill.stages.shared.leaks.items import views_of
 from rubricmill.stages.shared.leaks.restatements import RestatementIndex
 from rubricmill.stages.shared.leaks.scores import APPLIES, FEATURES, RULE_FEATURES, WEIGHTS_FILE
 from rubricmill.stages.shared.leaks.text import Stream
+from testbed import leak_trials as trials
+from testbed.leak_trials import Trial
 
 FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0032, "translation": 0.001}
 """The share of clean rows that each rule may flag, which sets its bias. Copies add about 0.001."""

@@ -9,8 +9,8 @@ import time
 
 from sentence_transformers import SentenceTransformer
 
-from bench.decontamination_data import clean_rows
 from rubricmill.stages.shared.embeddings import Embedder
+from testbed.leak_cases import clean_rows
 
 ROUNDS = 2
 

@@ -18,8 +18,8 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from bench.decontamination_data import benchmarks
 from bench.prompt_pools import POOLS, varied, write_pool
+from testbed.leak_cases import benchmarks
 
 PEER_ROWS = 5_000
 

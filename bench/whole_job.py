@@ -14,10 +14,10 @@ from pathlib import Path
 
 import polars as pl
 
-from bench.decontamination_data import benchmarks
 from bench.prompt_pools import varied, write_pool
 from bench.scale import timed_build
 from testbed.builds import write_recipe
+from testbed.leak_cases import benchmarks
 from testbed.model_server import ModelServer
 from testbed.simulated_model import SimulatedModel
 

@@ -9,10 +9,10 @@ import pytest
 from rubricmill.core.errors import InputError
 from rubricmill.recipe.decontaminate import Benchmark, Preset
 from rubricmill.stages.decontaminate.presets import PRESETS
+from testbed import leak_examples as ex
 from testbed.builds import build_of, served_by, write_recipe, write_rows
 from testbed.hub_server import HubServer
 from testbed.model_server import ModelServer, error
-from tests.stages.decontaminate import examples as ex
 
 OURS = [{"name": "ours", "path": "items.jsonl"}]
 DOUBTING = {"semantic": False, "restated_threshold": 1}

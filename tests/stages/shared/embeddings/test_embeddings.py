@@ -5,8 +5,8 @@ from rubricmill.core.errors import InputError
 from rubricmill.stages.shared.embeddings import Embedder, embedder
 from rubricmill.stages.shared.embeddings.cache import VectorCache
 from rubricmill.stages.shared.leaks import LeakFinder
+from testbed import leak_examples as ex
 from testbed.builds import build_of, write_rows
-from tests.stages.decontaminate import examples as ex
 
 
 def rows(*values):

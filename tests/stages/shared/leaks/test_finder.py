@@ -8,7 +8,8 @@ from rubricmill.recipe.decontaminate import Decontaminate
 from rubricmill.stages.shared.leaks import BenchmarkItem, LeakFinder
 from rubricmill.stages.shared.leaks import finder as finder_module
 from rubricmill.stages.shared.leaks.text import KeyTable
-from tests.stages.decontaminate import examples as ex
+from testbed import leak_examples as ex
+from testbed import leak_trials
 
 
 @pytest.fixture(scope="module")
@@ -187,9 +188,7 @@ def test_degenerate_indexes_match_nothing(items):
 
 
 def test_accuracy_on_public_data(public_data):
-    from bench import decontamination_trials
-
-    trial = decontamination_trials.standard()
+    trial = leak_trials.standard()
     finder = LeakFinder([item.record for item in trial.items])
 
     def flagged(cases):

@@ -3,8 +3,8 @@
 import random
 from dataclasses import dataclass, field, replace
 
-from bench import decontamination_data as data
-from bench.decontamination_data import Case, Item
+from testbed import leak_cases as data
+from testbed.leak_cases import Case, Item
 
 
 @dataclass

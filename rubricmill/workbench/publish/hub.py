@@ -1,13 +1,16 @@
 """The calls to the Hub. Each failure becomes one of our errors."""
 
-import hashlib
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, get_session, get_token
+from huggingface_hub.errors import RepositoryNotFoundError
+from huggingface_hub.utils.sha import git_hash
 
 from rubricmill.core.errors import InputError, RunError
 from rubricmill.recipe.export import Publish
@@ -17,7 +20,7 @@ from rubricmill.stages.export.manifest import CARD, MANIFEST
 _TIMEOUT = 120
 
 
-class PassingFault(RunError):
+class TransientError(RunError):
     """The head moved, or the Hub or the network failed. The request may have taken effect."""
 
 
@@ -25,7 +28,7 @@ class PassingFault(RunError):
 class Remote:
     """A repository at one commit."""
 
-    commit: str | None = None
+    sha: str | None = None
     """None where there is no repository yet."""
     hashes: Mapping[str, str] = field(default_factory=dict)
     """By path: the SHA-256 of a large file, or git's hash of a small one."""
@@ -36,14 +39,17 @@ class Remote:
         held = self.hashes.get(path)
         if held is None or len(held) == len(sha256):
             return held == sha256
-        data = content if isinstance(content, bytes) else content.read_bytes()
-        return held == hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+        return held == git_hash(content if isinstance(content, bytes) else content.read_bytes())
+
+
+@dataclass(frozen=True)
+class Commit:
+    add: dict[str, bytes | Path]
+    delete: list[str]
 
 
 class Hub:
     def __init__(self, settings: Publish) -> None:
-        from huggingface_hub import HfApi, get_token
-
         self.settings = settings
         token = get_token() if settings.token_env == "HF_TOKEN" else os.environ.get(settings.token_env)
         self._token = (token or "").strip()
@@ -55,75 +61,68 @@ class Hub:
         endpoint = settings.endpoint or os.environ.get("HF_ENDPOINT")
         self._api = HfApi(endpoint=endpoint and endpoint.rstrip("/"), token=self._token)
         self._repo: dict[str, Any] = {"repo_id": settings.repo, "repo_type": "dataset"}
+        self.url = f"{self._api.endpoint}/datasets/{settings.repo}"
 
-    @property
-    def url(self) -> str:
-        return f"{self._api.endpoint}/datasets/{self.settings.repo}"
-
-    def account(self) -> dict[str, Any]:
+    def check_access(self) -> bool | None:
+        """Raise unless the token may publish. Return whether the repository is private, or None if new."""
+        settings = self.settings
         with self._calling("check the token"):
-            return dict(self._api.whoami())
-
-    def is_private(self) -> bool | None:
-        """None where the token sees no such repository."""
-        from huggingface_hub.errors import RepositoryNotFoundError
-
+            account = self._api.whoami()
         with self._calling("read the repository"):
             try:
-                return bool(self._api.repo_info(**self._repo, timeout=_TIMEOUT).private)
+                private = bool(self._api.repo_info(**self._repo, timeout=_TIMEOUT).private)
             except RepositoryNotFoundError:
-                return None
-
-    def check_write(self) -> None:
-        with self._calling("write to the repository"):
-            self._api.auth_check(**self._repo, write=True)
+                private = None
+        if private is not None:
+            with self._calling("write to the repository"):
+                self._api.auth_check(**self._repo, write=True)
+        elif not _may_create(account, settings.repo.split("/")[0]):
+            raise InputError(
+                f"The token in {settings.token_env} (of {account.get('name')}) neither sees {settings.repo} "
+                "nor may create it. Use a token with write access, or another `publish.repo`."
+            )
+        if settings.private and private is False:
+            raise InputError(
+                f"{settings.repo} is public, and the recipe publishes privately. "
+                "Make it private on the Hub, or set `publish.private: false`."
+            )
+        return private
 
     def create(self) -> None:
         with self._calling("create the repository"):
             self._api.create_repo(**self._repo, private=self.settings.private, exist_ok=True)
 
-    def read(self, commit: str | None = None) -> Remote:
-        from huggingface_hub import RepoFile
-
+    def read(self, sha: str | None = None) -> Remote:
         with self._calling("read the repository"), tempfile.TemporaryDirectory() as cache:
-            commit = commit or self._api.repo_info(**self._repo, timeout=_TIMEOUT).sha
+            sha = sha or self._api.repo_info(**self._repo, timeout=_TIMEOUT).sha
             hashes = {
                 entry.path: entry.lfs.sha256 if entry.lfs else entry.blob_id
-                for entry in self._api.list_repo_tree(**self._repo, revision=commit, recursive=True)
+                for entry in self._api.list_repo_tree(**self._repo, revision=sha, recursive=True)
                 if isinstance(entry, RepoFile)
             }
             texts = {
                 path: Path(
-                    self._api.hf_hub_download(**self._repo, filename=path, revision=commit, cache_dir=cache)
+                    self._api.hf_hub_download(**self._repo, filename=path, revision=sha, cache_dir=cache)
                 ).read_bytes()
                 for path in (CARD, MANIFEST)
                 if path in hashes
             }
-        return Remote(commit, hashes, texts)
+        return Remote(sha, hashes, texts)
 
-    def commit(
-        self, parent: str | None, add: Mapping[str, bytes | Path], delete: Sequence[str], message: str
-    ) -> str:
-        from huggingface_hub import CommitOperationAdd, CommitOperationDelete
-
+    def commit(self, parent: str | None, commit: Commit, message: str) -> str:
         with self._calling("commit"):
-            operations: list[CommitOperationAdd | CommitOperationDelete] = [
-                *(CommitOperationAdd(path, content) for path, content in add.items()),
-                *(CommitOperationDelete(path) for path in delete),
-            ]
-            made = self._api.create_commit(
-                **self._repo, operations=operations, commit_message=message, parent_commit=parent
-            )
-        return str(made.oid)
+            uploads = [CommitOperationAdd(path, content) for path, content in commit.add.items()]
+            deletions = map(CommitOperationDelete, commit.delete)
+            return self._api.create_commit(
+                **self._repo, operations=[*uploads, *deletions], commit_message=message, parent_commit=parent
+            ).oid
 
-    def tag(self, name: str, commit: str) -> None:
+    def tag(self, name: str, sha: str) -> None:
         with self._calling("tag the commit"):
-            self._api.create_tag(**self._repo, tag=name, revision=commit, exist_ok=True)
+            self._api.create_tag(**self._repo, tag=name, revision=sha, exist_ok=True)
 
     @contextmanager
     def _calling(self, purpose: str) -> Iterator[None]:
-        from huggingface_hub import get_session
-
         session = get_session()
         usual, session.timeout = session.timeout, _TIMEOUT
         try:
@@ -147,7 +146,17 @@ class Hub:
                 f"Use a token with write access, or another `publish.repo`. The Hub said: {said}"
             )
         if status in (408, 409, 412, 429) or (status or 0) >= 500:
-            return PassingFault(f"{failed}: {said}")
+            return TransientError(f"{failed}: {said}")
         if status is None and not isinstance(error, ValueError):
-            return PassingFault(f"{failed}: {said}. Check the network and `publish.endpoint`.")
+            return TransientError(f"{failed}: {said}. Check the network and `publish.endpoint`.")
         return RunError(f"{failed}: {said}")
+
+
+def _may_create(account: dict[str, Any], owner: str) -> bool:
+    token = account.get("auth", {}).get("accessToken", {})
+    scopes = token.get("fineGrained", {}).get("scoped")
+    if scopes is None:
+        owners = [account, *(org for org in account.get("orgs", []) if org.get("roleInOrg") != "read")]
+    else:
+        owners = [scope.get("entity", {}) for scope in scopes if "repo.write" in scope.get("permissions", [])]
+    return token.get("role") != "read" and owner.lower() in {each.get("name", "").lower() for each in owners}

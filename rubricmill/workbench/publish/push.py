@@ -3,13 +3,12 @@
 import time
 from dataclasses import dataclass
 
-from rubricmill.core.errors import RunError
+from rubricmill.core.errors import InputError, RunError
 from rubricmill.recipe import Recipe
+from rubricmill.recipe.export import Publish
 from rubricmill.runner.context import Context
-from rubricmill.stages.export.manifest import read_manifest
-from rubricmill.workbench.publish.access import allowed_settings, checked_visibility
-from rubricmill.workbench.publish.hub import Hub, PassingFault, Remote
-from rubricmill.workbench.publish.plan import plan_for
+from rubricmill.workbench.publish.commit import commit_for
+from rubricmill.workbench.publish.hub import Commit, Hub, Remote, TransientError
 from rubricmill.workbench.publish.verify import verified_dataset
 
 WAITS = (0.5, 2, 8, 20)
@@ -32,46 +31,59 @@ class Published:
         return bool(self.uploaded or self.removed)
 
 
+def check_access(recipe: Recipe) -> str:
+    """Say what the token may do. Raise if there is none, or the repository is not writable or too public."""
+    hub = _hub_of(recipe)
+    return f"The token may {'create' if hub.check_access() is None else 'write to'} {hub.url}."
+
+
 def publish(recipe: Recipe, dry_run: bool = False) -> Published:
     """Verify `dataset/` and push it. A dry run makes the same checks, and only reads from the Hub."""
-    context = Context(recipe)
-    dataset = context.workspace.dataset
-    unverified = read_manifest(dataset)
-    hub = Hub(allowed_settings(recipe, unverified.sources if unverified else ()))
-    manifest, repo = verified_dataset(context), hub.settings.repo
-    message = f"{manifest.tag}: {manifest.rows():,} rows"
-    sent = None
+    hub, context = _hub_of(recipe), Context(recipe)
+    dataset, manifest, repo = context.workspace.dataset, verified_dataset(context), hub.settings.repo
+    # A source that has left the recipe may still be in the shards.
+    _keep_private(hub.settings, [each["name"] for each in manifest.sources if not each["redistributable"]])
+    sent = Commit({}, [])
     for wait in (*WAITS, None):
         try:
-            private = checked_visibility(hub)
+            private = hub.check_access()
             if private is None and not dry_run:
                 hub.create()
-                private = checked_visibility(hub)
+                private = hub.check_access()
             remote = Remote() if private is None and dry_run else hub.read()
-            plan, commit = plan_for(dataset, manifest, remote, repo), remote.commit
-            if plan.add or plan.delete:
-                sent, commit = plan, None
-            if commit is None and not dry_run:
-                commit = hub.commit(remote.commit, plan.add, plan.delete, message)
+            commit, sha = commit_for(dataset, manifest, remote, repo), remote.sha
+            if commit.add or commit.delete:
+                sent, sha = commit, None
+            if dry_run:
+                break
+            if sha is None:
+                sha = hub.commit(remote.sha, commit, f"{manifest.tag}: {manifest.rows():,} rows")
                 # Where the head already holds the files, the client sends nothing and checks no parent.
-                if plan_for(dataset, manifest, hub.read(commit), repo).add:
-                    raise PassingFault(f"Someone else published to {repo} at the same time")
-            if commit and not dry_run:
-                hub.tag(manifest.tag, commit)
+                if commit_for(dataset, manifest, hub.read(sha), repo).add:
+                    raise TransientError(f"Someone else published to {repo} at the same time")
+            hub.tag(manifest.tag, sha)
             break
-        except PassingFault as fault:
+        except TransientError as error:
             # The next attempt reads the head afresh, so a commit that did land is found and not sent twice.
             if wait is None:
                 raise RunError(
-                    f"{fault}\nThe repository holds the old dataset or the new one, whole. Publish again."
+                    f"{error}\nThe repository holds the old dataset or the new one, whole. Publish again."
                 ) from None
             time.sleep(wait)
-    return Published(
-        repo=repo,
-        url=hub.url,
-        private=hub.settings.private if private is None else private,
-        tag=manifest.tag,
-        commit=commit,
-        uploaded=list(sent.add) if sent else [],
-        removed=sent.delete if sent else [],
-    )
+    private = hub.settings.private if private is None else private
+    return Published(repo, hub.url, private, manifest.tag, sha, list(sent.add), sent.delete)
+
+
+def _hub_of(recipe: Recipe) -> Hub:
+    if recipe.publish is None:
+        raise InputError("The recipe names no repository. Add `publish: {repo: OWNER/NAME}` to it.")
+    _keep_private(recipe.publish, [str(each.name) for each in recipe.sources if not each.redistributable])
+    return Hub(recipe.publish)
+
+
+def _keep_private(settings: Publish, restricted: list[str]) -> None:
+    if restricted and not settings.private:
+        raise InputError(
+            f"{settings.repo} would be public, and these sources are not redistributable: "
+            f"{', '.join(sorted(restricted))}. Set `publish.private: true`, or build without them."
+        )

@@ -2,32 +2,24 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
+from huggingface_hub.repocard import REGEX_YAML_BLOCK
 
 from rubricmill.core.errors import InputError
 from rubricmill.stages.export.card import CARD_BEGIN, CARD_END, with_front_matter
 from rubricmill.stages.export.folder import is_ours
 from rubricmill.stages.export.manifest import CARD, MANIFEST, Manifest, parse_manifest
-from rubricmill.workbench.publish.hub import Remote
-
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+from rubricmill.workbench.publish.hub import Commit, Remote
 
 
-@dataclass(frozen=True)
-class Plan:
-    add: dict[str, bytes | Path]
-    delete: list[str]
-
-
-def plan_for(dataset: Path, manifest: Manifest, remote: Remote, repo: str) -> Plan:
+def commit_for(dataset: Path, manifest: Manifest, remote: Remote, repo: str) -> Commit:
     """The repository's own manifest says which of its files are ours."""
     published = parse_manifest(remote.texts.get(MANIFEST, b""), f"The {MANIFEST} in {repo}")
     ours = {CARD, *([MANIFEST, *filter(is_ours, published.checksums)] if published else [])}
-    card = merged_card((dataset / CARD).read_bytes(), remote.texts.get(CARD, b""), repo)
+    card = _merged_card((dataset / CARD).read_bytes(), remote.texts.get(CARD, b""), repo)
     texts = {CARD: card, MANIFEST: (dataset / MANIFEST).read_bytes()}
     hashes = manifest.checksums | {path: hashlib.sha256(text).hexdigest() for path, text in texts.items()}
     wanted: dict[str, bytes | Path] = {path: texts.get(path, dataset / path) for path in sorted(hashes)}
@@ -37,10 +29,10 @@ def plan_for(dataset: Path, manifest: Manifest, remote: Remote, repo: str) -> Pl
             f"{repo} holds {', '.join(in_the_way[:3])}, which rubricmill did not write and would overwrite. "
             "Move that there, or publish to another repository."
         )
-    return Plan(add, sorted(path for path in ours - wanted.keys() if path in remote.hashes))
+    return Commit(add, sorted(path for path in ours - wanted.keys() if path in remote.hashes))
 
 
-def merged_card(ours: bytes, theirs: bytes, repo: str) -> bytes:
+def _merged_card(ours: bytes, theirs: bytes, repo: str) -> bytes:
     """Our card, inside whatever people wrote around its marks, with their metadata where we have none."""
     settings, body = _parts(ours.decode())
     try:
@@ -62,8 +54,8 @@ def merged_card(ours: bytes, theirs: bytes, repo: str) -> bytes:
 
 
 def _parts(card: str) -> tuple[dict[str, Any], str]:
-    found = _FRONT_MATTER.match(card)
-    return (dict(yaml.safe_load(found[1]) or {}), card[found.end() :]) if found else ({}, card)
+    found = REGEX_YAML_BLOCK.match(card)
+    return (dict(yaml.safe_load(found[2]) or {}), card[found.end() :]) if found else ({}, card)
 
 
 def _is_our_config(item: object) -> bool:

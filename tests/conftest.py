@@ -42,6 +42,15 @@ def server():
         yield running
 
 
+@pytest.fixture
+def mill(tmp_path):
+    from testbed.mill import Mill
+
+    made = Mill(tmp_path)
+    with made.server:
+        yield made
+
+
 @dataclass
 class Ran:
     status: int

@@ -22,8 +22,8 @@ def judge():
     )
 
 
-def test_an_audit_names_each_fault_and_rewords_nothing(mill, example):
-    keys = example("audit") | {"rubrics": {"on_fail": "mark"}}
+def test_an_audit_names_each_fault_and_rewords_nothing(mill):
+    keys = mill.example("audit") | {"rubrics": {"on_fail": "mark"}}
     mill.build(None, judge(), **keys)
     faults = {row["text"]: row["finding"] for row in mill.rows("audit") if row["finding"] != "sound"}
     assert faults == {
@@ -50,8 +50,8 @@ def test_an_audit_names_each_fault_and_rewords_nothing(mill, example):
     assert len(mill.server.requests) == calls
 
 
-def test_keep_ships_faulty_criteria_but_guesses_no_polarity(mill, example):
-    keys = example("audit")
+def test_keep_ships_faulty_criteria_but_guesses_no_polarity(mill):
+    keys = mill.example("audit")
     keys["sources"][0]["rubrics"] = {"imported": "keep"}
     keys["rubrics"] |= {"on_fail": "mark"}
     mill.build(None, judge(), **keys)
@@ -60,8 +60,8 @@ def test_keep_ships_faulty_criteria_but_guesses_no_polarity(mill, example):
     assert mill.facts()["marked_for"]["polarity"] == 2
 
 
-def test_ignoring_imported_rubrics_is_said(mill, example):
-    keys = example("audit")
+def test_ignoring_imported_rubrics_is_said(mill):
+    keys = mill.example("audit")
     keys["sources"][0]["rubrics"] = {"imported": "ignore"}
     build = mill.build(None, until="draft_rubrics", **keys)
     assert len(mill.asked("Rubric")) == 3

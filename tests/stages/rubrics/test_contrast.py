@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.rubric_filters import open_prompts
 from rubricmill.core.errors import RunError
 from rubricmill.core.records import GivenResponse, Preference, Prompt, response_key
 from rubricmill.stages.rubrics.examples import divide
 from rubricmill.stages.rubrics.records import Contrast, RubricResponse
 from rubricmill.stages.shared.judging.labels import labels_of
 from testbed.model_server import error
+from testbed.planted_criteria import open_prompts
 from testbed.simulated_model import SimulatedModel, fenced, response_with
 
 ASKED = "How do I get better at chess?"

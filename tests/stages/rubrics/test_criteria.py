@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench import rubric_filters
 from rubricmill.core.records import Criterion, Message, RoutedPrompt
 from rubricmill.stages.rubrics.records import DraftCriterion
 from rubricmill.stages.rubrics.weights import TIER_WEIGHTS, corrected_weights
 from rubricmill.stages.rubrics.wording import flaw_of
 from rubricmill.stages.shared.judging.junk import all_junk, rotation
+from testbed.planted_criteria import BAD, CAUSE, IN_ENGLISH, planted_model, shares_dropped
 from testbed.simulated_model import FACETS, PITFALL, SimulatedModel, criterion, response_with
 
 ASKED = "Advise me on chess, in under 200 words. Say why Example 2 fails."
@@ -37,7 +37,7 @@ def test_flaws_of_wording(fields, flaw):
 
 
 def test_planted_bad_criteria_go_and_good_ones_stay_under_a_judge_that_errs(tmp_path):
-    dropped = rubric_filters.measure(tmp_path, prompts=40, error=0.1)
+    dropped = shares_dropped(tmp_path, prompts=40, error=0.1)
     assert dropped["bad"] >= 0.9
     assert dropped["good"] <= 0.1
 
@@ -45,15 +45,13 @@ def test_planted_bad_criteria_go_and_good_ones_stay_under_a_judge_that_errs(tmp_
 def test_each_dropped_criterion_keeps_its_reason_and_each_shipped_one_its_evidence(mill):
     responses = [response_with(facets) for facets in (0, 1, 2, 3, 4)]
     row = {"prompt": "Advise me, in English.", "chosen": responses[4], "rejected": responses[0]}
-    mill.build([row], rubric_filters.planted_model(0), rubrics={"max_criteria": 14, "refinements": 0})
+    mill.build([row], planted_model(0), rubrics={"max_criteria": 14, "refinements": 0})
     reasons = {each["text"]: each["reason"] for each in mill.rows("dropped_criteria")}
-    assert reasons == {
-        text: kind.replace("vague", "undecidable") for text, kind in rubric_filters.BAD.items()
-    }
+    assert reasons == {text: kind.replace("vague", "undecidable") for text, kind in BAD.items()}
     # The hard rule is met by all, and stays.
     evidence = {each["text"]: json.loads(each["evidence"]) for each in mill.rows("rubrics")}
-    assert evidence[rubric_filters.IN_ENGLISH]["quote"] == "in English"
-    assert evidence[rubric_filters.CAUSE]["pairs"]["for"] > 0
+    assert evidence[IN_ENGLISH]["quote"] == "in English"
+    assert evidence[CAUSE]["pairs"]["for"] > 0
     assert PITFALL in evidence
 
 

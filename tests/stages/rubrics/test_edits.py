@@ -28,8 +28,8 @@ def outcomes(build):
     return dict(connect(build.context.workspace).sql("SELECT id, status FROM edits").fetchall())
 
 
-def test_the_examples_decisions_reach_the_shard_as_a_persons(mill, example):
-    build = mill.build(None, until=None, difficulty={"rollouts": 4, "keep": [0, 1]}, **example("edits"))
+def test_the_examples_decisions_reach_the_shard_as_a_persons(mill):
+    build = mill.build(None, until=None, difficulty={"rollouts": 4, "keep": [0, 1]}, **mill.example("edits"))
     shard = pl.read_parquet(build.context.workspace.dataset / "data" / "*.parquet").to_dicts()
     marks = {row["evidence"]["level"]: row["rubric"][1] for row in shard}
     assert marks["person_edited"]["criterion"] == "Leaves a day of rest between any two runs."

@@ -21,8 +21,8 @@ def fresh_process(monkeypatch):
         sys.modules.pop(name, None)
 
 
-def test_a_plugin_check_reaches_a_trainer_only_if_the_trainer_names_it(mill, example, monkeypatch):
-    build = mill.build(None, until=None, difficulty={"keep": [0, 1]}, **example("plugins"))
+def test_a_plugin_check_reaches_a_trainer_only_if_the_trainer_names_it(mill, monkeypatch):
+    build = mill.build(None, until=None, difficulty={"keep": [0, 1]}, **mill.example("plugins"))
     assert not mill.asked("Rubric")
     assert len(mill.rows("rubrics", origin="plugin", text="Explains the cause behind its advice.")) == 3
     assert [row["text"] for row in mill.rows("dropped_criteria", reason="filtered")] == [

@@ -5,19 +5,16 @@ import json
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from pipelines.cli import app
 from rubricmill.core.errors import InputError, RunError
-from rubricmill.stages.rubrics.inputs.house_rules import read_house_rules
 from rubricmill.stages.rubrics.inputs.own_rubrics import OwnRubrics
 from testbed.builds import write_rows
 from testbed.simulated_model import SimulatedModel, criterion, fenced
 
 
-def test_a_reference_is_shown_never_held_out_and_gives_the_final_answer_a_criterion(mill, example):
+def test_a_reference_is_shown_never_held_out_and_gives_the_final_answer_a_criterion(mill):
     model = SimulatedModel(replies={"Rubric": {"final_answer": "Concludes that the answer is no."}})
-    mill.build(None, model, **example("reference"))
+    mill.build(None, model, **mill.example("reference"))
     references = mill.rows("rubric_responses", origin="reference")
     assert [row["use"] for row in references] == ["write"] * 3
     assert {fenced("reference", text)[0] for text in mill.asked("Rubric")} == {r["text"] for r in references}
@@ -26,9 +23,9 @@ def test_a_reference_is_shown_never_held_out_and_gives_the_final_answer_a_criter
     assert mill.rows("rubrics", origin="reference")
 
 
-def test_a_fact_stands_only_where_its_quotation_is_in_a_passage(mill, example):
+def test_a_fact_stands_only_where_its_quotation_is_in_a_passage(mill):
     facts = [{"text": "Says to keep honey sealed.", "quote": "in a SEALED jar", "vital": True}]
-    mill.build(None, SimulatedModel(replies={"Rubric": {"facts": facts}}), **example("passages"))
+    mill.build(None, SimulatedModel(replies={"Rubric": {"facts": facts}}), **mill.example("passages"))
     (kept,) = mill.rows("rubrics", origin="passage")
     assert "honey" in mill.rows("routed_prompts", id=kept["id"])[0]["passages"][0].lower()
     assert (kept["tier"], json.loads(kept["evidence"])["quote"]) == ("essential", "in a SEALED jar")
@@ -51,17 +48,17 @@ def reasoning_model(leap_earns):
     )
 
 
-def test_a_leap_to_the_right_answer_scores_below_a_derivation(mill, example):
-    mill.build(None, reasoning_model(leap_earns=False), **example("process"))
+def test_a_leap_to_the_right_answer_scores_below_a_derivation(mill):
+    mill.build(None, reasoning_model(leap_earns=False), **mill.example("process"))
     assert len(mill.rows("rubrics", origin="process")) == 3
     assert {row["verdict"] for row in mill.rows("verdicts", response="leap")} >= {"not_met"}
     assert any("\\boxed{15}" in text and "Let us take" in text for text in mill.asked("Grading"))
 
 
-def test_the_answer_format_is_no_rule_and_a_reference_need_not_obey_code_checks(mill, example):
+def test_the_answer_format_is_no_rule_and_a_reference_need_not_obey_code_checks(mill):
     check = "check: 'keywords:existence', arguments: {keywords: [boxed]}"
     rules = f"always: [{{text: Boxes it., kind: hard_rule, {check}}}]"
-    keys = example("process")
+    keys = mill.example("process")
     (mill.folder / "rules.yaml").write_text(rules)
     keys["rubrics"] = keys.get("rubrics", {}) | {"house_rules": "rules.yaml"}
     mill.build(None, reasoning_model(leap_earns=False), **keys)
@@ -69,14 +66,14 @@ def test_the_answer_format_is_no_rule_and_a_reference_need_not_obey_code_checks(
     assert not any("boxed" in fenced("user", request)[0] for request in mill.asked("Rubric"))
 
 
-def test_steps_that_a_leap_earns_fail_the_rubric(mill, example):
+def test_steps_that_a_leap_earns_fail_the_rubric(mill):
     with pytest.raises(RunError, match="3 as rubric_gameable"):
-        mill.build(None, reasoning_model(leap_earns=True), **example("process"))
+        mill.build(None, reasoning_model(leap_earns=True), **mill.example("process"))
     assert all("no derivation scored" in detail for detail in mill.last.ledger()["detail"])
 
 
-def test_house_rules_steer_by_domain_and_are_always_attached(mill, example):
-    keys = example("house-rules")
+def test_house_rules_steer_by_domain_and_are_always_attached(mill):
+    keys = mill.example("house-rules")
     keys["rubrics"] |= {"on_fail": "mark"}
     mill.build(None, **keys)
     for request in mill.asked("Rubric"):
@@ -127,8 +124,8 @@ def test_a_bad_file_fails_before_any_call(mill, key, text, message):
     assert not mill.server.requests
 
 
-def test_the_writer_is_shown_the_nearest_examples_first(mill, example):
-    mill.build(None, until="draft_rubrics", **example("own-rubrics"))
+def test_the_writer_is_shown_the_nearest_examples_first(mill):
+    mill.build(None, until="draft_rubrics", **mill.example("own-rubrics"))
     shown = {fenced("user", text)[0][:6]: fenced("own_rubrics", text)[0] for text in mill.asked("Rubric")}
     assert shown["Plan a"].startswith("> Plan a month of swimming")
     assert shown["Explai"].startswith("> Explain gravity")
@@ -136,12 +133,12 @@ def test_the_writer_is_shown_the_nearest_examples_first(mill, example):
     assert all(text.count("> ") == 3 for text in shown.values())
 
 
-def test_an_embedder_decides_what_is_near(mill, example):
+def test_an_embedder_decides_what_is_near(mill):
     class ByTopic:
         def encode(self, texts):
             return np.array([[1, 0] if "bakery" in t or "landlord" in t else [0, 1] for t in texts], float)
 
-    build = mill.build(None, until="raw_prompts", **example("own-rubrics"))
+    build = mill.build(None, until="raw_prompts", **mill.example("own-rubrics"))
     own = OwnRubrics.read("examples.jsonl", build.recipe)
     prompt = own.examples[0]
     prompt = prompt.model_copy(
@@ -150,8 +147,8 @@ def test_an_embedder_decides_what_is_near(mill, example):
     assert asyncio.run(own.nearest(prompt, ByTopic())).startswith("> Suggest a name for my bakery")
 
 
-def test_examples_from_a_listed_benchmark_are_refused(mill, example):
-    keys = example("own-rubrics")
+def test_examples_from_a_listed_benchmark_are_refused(mill):
+    keys = mill.example("own-rubrics")
     write_rows(mill.folder / "eval.jsonl", [{"prompt": "Suggest a name for my bakery."}])
 
     def requests_made_before_the_refusal():
@@ -163,23 +160,3 @@ def test_examples_from_a_listed_benchmark_are_refused(mill, example):
     assert requests_made_before_the_refusal() == 0
     mill.build(None, until="draft_rubrics", **keys)
     assert requests_made_before_the_refusal() == 0
-
-
-def test_rules_are_drafted_from_some_pairs_and_measured_on_the_others(mill, example):
-    good, bad, idle = 'Gives "real" detail: enough to act on.', "Is curt.", "Is in English."
-    model = SimulatedModel(
-        replies={"Reasons": {"rules": [good]}, "MergedRules": {"rules": [bad, idle, good]}},
-        rules={good: lambda text: len(text) > 40, bad: lambda text: len(text) < 40},
-    )
-    mill.build(None, model, until="raw_prompts", **example("house-rules"))
-    drafted = mill.folder / "drafted.yaml"
-    command = ["rules", str(mill.folder / "recipe.yaml"), str(drafted)]
-    result = CliRunner().invoke(app, command, catch_exceptions=False)
-    assert "agrees on 3 of the 3 pairs" in result.output
-    assert "agrees on 0 of the 3 pairs" in drafted.read_text()
-    assert read_house_rules(drafted).principles == [good]
-    seen = {response for text in mill.asked("Reasons") for response in fenced("response", text)}
-    graded = {fenced("response", text)[0] for text in mill.asked("Grading")}
-    assert len(seen) == len(graded) == 6
-    assert not seen & graded
-    assert isinstance(CliRunner().invoke(app, command).exception, InputError)

@@ -1,7 +1,8 @@
+"""Builds up to the tested rubrics, in one folder and against one server."""
+
 import shutil
 
 import polars as pl
-import pytest
 import yaml
 
 from rubricmill.core.project import project_root
@@ -11,8 +12,6 @@ from testbed.simulated_model import SimulatedModel
 
 
 class Mill:
-    """Builds up to the tested rubrics, in one folder and against one server."""
-
     def __init__(self, folder):
         self.folder = folder
         self.model = SimulatedModel()
@@ -41,22 +40,9 @@ class Mill:
             if body.get("response_format", {}).get("json_schema", {}).get("name") == shape
         ]
 
-
-@pytest.fixture
-def mill(tmp_path):
-    made = Mill(tmp_path)
-    with made.server:
-        yield made
-
-
-@pytest.fixture
-def example(mill):
-    """Copies an example into the mill's folder, and returns its recipe's own keys."""
-
-    def copy(name):
-        shutil.copytree(project_root() / "pipelines" / "examples" / name, mill.folder, dirs_exist_ok=True)
-        keys = yaml.safe_load((mill.folder / "recipe.yaml").read_text("utf-8"))
+    def example(self, name):
+        """Copy an example into the folder, and return its recipe's own keys."""
+        shutil.copytree(project_root() / "pipelines" / "examples" / name, self.folder, dirs_exist_ok=True)
+        keys = yaml.safe_load((self.folder / "recipe.yaml").read_text("utf-8"))
         del keys["models"]
         return keys | {"rubrics": {"effort": "quick"} | keys.get("rubrics", {})}
-
-    return copy

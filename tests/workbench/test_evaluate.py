@@ -4,7 +4,6 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bench.rubric_filters import open_prompts
 from pipelines.commands.evaluate import evaluate as command
 from rubricmill.core.errors import InputError
 from rubricmill.recipe.loading import load_recipe
@@ -12,6 +11,7 @@ from rubricmill.stages.shared.judging.agreement import Agreement, interval_over_
 from rubricmill.workbench.evaluate import ARMS, evaluate
 from testbed.builds import served_by, write_recipe
 from testbed.model_server import answer_batch_files
+from testbed.planted_criteria import open_prompts
 from testbed.simulated_model import SimulatedModel, fenced, response_with
 
 

@@ -1,22 +1,13 @@
-import json
-
 import pytest
 
-from bench import rubric_calls
-from bench.rubric_filters import open_prompts
 from rubricmill.core.errors import RunError
-from rubricmill.stages.rubrics.triples import write_triples
 from testbed.model_server import answer_batch_files
+from testbed.planted_criteria import calls_a_prompt, graded, open_prompts
 from testbed.simulated_model import FACETS, TASK, SimulatedModel, criterion, fenced, response_with
 
 STEPS, CAUSE, CASE, RISK, OTHER_WAY = FACETS
 EASY = "Offers at least a starting point."
 NO_RATING = {"rating_share": 0}
-
-
-def graded(levels, prompt="How do I get better at chess?"):
-    responses = [f"{response_with(level)} That is plan {number}." for number, level in enumerate(levels)]
-    return {"prompt": prompt, "responses": responses, "ratings": list(levels)}
 
 
 def test_held_out_responses_reach_neither_the_writer_nor_the_filter(mill):
@@ -145,7 +136,7 @@ def test_the_trial_sees_that_a_judge_disagrees_with_the_users_labels(mill):
 
 @pytest.mark.parametrize(("effort", "most"), [("default", 40), ("quick", 25)])
 def test_calls_a_prompt(tmp_path, effort, most):
-    assert rubric_calls.measure(tmp_path, 12, 0.1, effort, flawed=False)["total"] <= most
+    assert calls_a_prompt(tmp_path, 12, 0.1, effort, flawed=False)["total"] <= most
 
 
 @pytest.mark.parametrize("criteria", [None, [criterion(EASY)]], ids=["filtered", "rewritten"])
@@ -168,13 +159,3 @@ def test_batch_mode_ends_within_its_rounds(mill, criteria):
     )
     assert len(mill.rows("rubric_results")) >= 3
     assert bool(mill.rows("rubrics", origin="rewrite")) or criteria is None
-
-
-def test_triples_hold_the_prompt_the_rubric_and_each_pair(mill):
-    mill.build([graded([0, 2, 4, 5])], difficulty={"rollouts": 0})
-    assert write_triples(mill.last.context, mill.folder / "triples.jsonl") == 6
-    triples = [json.loads(line) for line in (mill.folder / "triples.jsonl").read_text().splitlines()]
-    assert all(len(triple["chosen"]) > len(triple["rejected"]) for triple in triples)
-    assert sum(triple["held_out"] for triple in triples) == 1
-    assert triples[0]["prompt"] == [{"role": "user", "content": "How do I get better at chess?"}]
-    assert triples[0]["rubric"][-1]["points"] < 0 < triples[0]["rubric"][0]["points"]

@@ -9,7 +9,13 @@ from assets.stage_asset import stage_asset
 @stage_asset("prompts", {"polars"})
 def routed_prompts(rows: pl.LazyFrame) -> pl.LazyFrame:
     """One row is a prompt with its domain and its kind, verifiable or open-ended."""
-    return rows.select("id", last_turn, "kind", "answer_kind", "domain")
+    return rows.select(
+        "id",
+        last_turn,
+        "kind",
+        "domain",
+        verifiers=pl.col("verifiers").list.eval(pl.element().struct["name"]).list.join(", "),
+    )
 
 
 @stage_asset("rewards", {"openai"})

@@ -14,8 +14,12 @@ import psutil
 from tokenizers import Tokenizer
 
 from rubricmill import reward
-from rubricmill.core.records import Check, CodeTests, Criterion
+from rubricmill.core.records import Criterion
 from rubricmill.verifiers import answers
+from rubricmill.verifiers.answers.verifier import Answer
+from rubricmill.verifiers.checks.verifier import Checked
+from rubricmill.verifiers.kinds import load
+from rubricmill.verifiers.programs.verifier import CodeTests
 from testbed.model_server import ModelServer
 from testbed.public_data import DATA, records
 from testbed.specs import spec_for, word_judge
@@ -33,7 +37,7 @@ RUBRIC = [
 
 
 def answered(answer):
-    return spec_for(answer=answer, answer_kind=answers.kind_of(answer))
+    return spec_for(verifiers=[Answer(value=answer, kind=answers.kind_of(answer))])
 
 
 def ifeval_responses(rows):
@@ -73,18 +77,21 @@ def workloads(rows):
         "expressions (MATH-500)",
         [(answered(row["answer"]), rf"\boxed{{{{{row['answer']}}}}}") for row in problems[:rows]],
     )
-    yield "checks (IFEval)", [(spec_for(checks=checks_of(row)), text) for row, text in ifeval_responses(rows)]
+    yield (
+        "checks (IFEval)",
+        [(spec_for(verifiers=checks_of(row)), text) for row, text in ifeval_responses(rows)],
+    )
     problems = records("humaneval/HumanEval.jsonl.gz", rows)
     yield (
         "code tests (HumanEval)",
-        [(spec_for(tests=tests_of(row)), row["canonical_solution"]) for row in problems],
+        [(spec_for(verifiers=[tests_of(row)]), row["canonical_solution"]) for row in problems],
     )
     yield "rubric, instant judge", judged(rows)
 
 
 def checks_of(row):
     rules = zip(row["instruction_id_list"], row["kwargs"], strict=True)
-    return [Check(name=name, arguments=json.dumps(arguments)) for name, arguments in rules]
+    return [Checked(name=name, arguments=arguments) for name, arguments in rules]
 
 
 def tests_of(row):
@@ -117,7 +124,11 @@ def main():
             started, used = time.perf_counter(), cpu_seconds()
             score_all(pairs[:-10], server)
             count, seconds, used = len(pairs) - 10, time.perf_counter() - started, cpu_seconds() - used
-            by_cpu = "" if pairs[0][0].tests else f"{count / max(used, 0.01):,.0f}"
+            by_cpu = (
+                ""
+                if any(load(each).needs.sandbox for each in pairs[0][0].verifiers)
+                else f"{count / max(used, 0.01):,.0f}"
+            )
             print(f"{name:<24}{count:>10}{count / seconds:>10,.0f}{by_cpu:>14}")
 
         tokenizer = Tokenizer.from_pretrained(TOKENIZER)

@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from rubricmill.core.records import CodeTests
-from rubricmill.verifiers import answers, checks, programs
+from rubricmill.verifiers import answers, checks
+from rubricmill.verifiers.programs.verifier import CodeTests
 from testbed.public_data import RANDOM_IFEVAL_KEYS, records
 
 
@@ -52,7 +52,7 @@ def humaneval(data, limit=None):
     def verdict(case):
         row, body, theirs = case
         tests = CodeTests(preamble=row["prompt"], asserts=[row["test"]], entry_point=row["entry_point"])
-        return programs.share_passed(body, tests) == 1, theirs, row["task_id"], (row["entry_point"], body)
+        return tests.verify(body).passed, theirs, row["task_id"], (row["entry_point"], body)
 
     rows = records(data / "humaneval" / "HumanEval.jsonl.gz", limit)
     cases = [(row, row["canonical_solution"], True) for row in rows] + [

@@ -8,6 +8,9 @@ from rubricmill.models import Models
 from rubricmill.recipe.models import ModelRoles
 from rubricmill.recipe.reward import Reward
 from rubricmill.reward.spec import make_spec
+from rubricmill.verifiers.answers.verifier import Answer
+from rubricmill.verifiers.checks.verifier import Checked
+from rubricmill.verifiers.kinds import entry_of
 
 RUBRIC = [
     Criterion(text="Mentions rain", weight=3),
@@ -15,16 +18,20 @@ RUBRIC = [
     Criterion(text="Mentions hail", kind="pitfall"),
 ]
 NO_COMMA = Check(name="punctuation:no_comma")
+COMMA_FREE = Checked(name=NO_COMMA.name)
+FOUR = Answer(value="4", kind="number")
 
 
 def judge_at(url="http://127.0.0.1:1/v1", **settings):
     return Models(ModelRoles(judge={"base_url": url, "model": "tested-judge", **settings}))
 
 
-def spec_for(criteria=(), reward=None, models=None, **fields):
+def spec_for(criteria=(), reward=None, models=None, verifiers=()):
     messages = [Message(role="user", content="How is the weather?")]
     place = {"id": "p1", "source": "s", "file": "f", "source_row": 0, "family": "p1", "kind": "open_ended"}
-    prompt = RoutedPrompt(messages=messages, rendered=messages, **place, **fields)
+    prompt = RoutedPrompt(
+        messages=messages, rendered=messages, verifiers=list(map(entry_of, verifiers)), **place
+    )
     return make_spec(
         prompt, criteria, Reward(**(reward or {})), models or judge_at(), Templates(), dataset="d"
     )

@@ -31,7 +31,7 @@ def test_example_recipes_load():
     assert "demo" in [load_recipe(recipe).name for recipe in recipes]
 
 
-@pytest.mark.parametrize("name", ["reward", "answers", "checks", "scaffolds"])
+@pytest.mark.parametrize("name", ["reward", "answers", "checks", "scaffolds", "verifiers"])
 def test_the_listed_public_names_are_those_exported(name):
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     [listed] = re.findall(rf"^\| `rubricmill\.{name}`: ([^;|]*)", page, re.M)

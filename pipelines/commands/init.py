@@ -123,6 +123,6 @@ def _lines_of(prompt: Prompt) -> list[tuple[str, str]]:
         *((message.role, message.content) for message in prompt.messages[-4:]),
         *((name, text) for name in ("answer", "reference", "domain") if (text := getattr(prompt, name))),
         *((marks.get(response_key(given.text), "response"), given.text) for given in prompt.responses[:2]),
-        *(("check", f"{check.name} {check.arguments}") for check in prompt.checks[:3]),
+        *((entry.name, entry.arguments) for entry in prompt.verifiers[:3]),
         *(("criterion", criterion.text) for criterion in prompt.rubric[:3]),
     ]

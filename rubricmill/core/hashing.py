@@ -1,7 +1,7 @@
 """Hashes that are the same on every machine and in every release."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import orjson
@@ -14,9 +14,13 @@ def digest(value: object) -> str:
     return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()[:ID_LENGTH]
 
 
-def conversation_id(turns: Iterable[tuple[str, str]]) -> str:
-    """The id of a conversation, from its (role, content) pairs."""
-    return digest(list(turns))
+def conversation_id(
+    turns: Iterable[tuple[str, str]], tools: Sequence[str] = (), parents: Sequence[str] = ()
+) -> str:
+    """The id of a conversation, from its (role, content) pairs. Tools and parents count if it has any."""
+    if not (tools or parents):
+        return digest(list(turns))
+    return digest({"turns": list(turns), "tools": sorted(tools), "parents": list(parents)})
 
 
 def file_sha256(path: Path) -> str:

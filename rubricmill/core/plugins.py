@@ -1,26 +1,51 @@
-"""Users' own functions, named in a recipe as `module:function` or `file.py:function`."""
+"""Users' own code, named in a recipe as `module:name` or `file.py:name`."""
 
 import importlib
 import inspect
+import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from types import ModuleType
+from typing import Any, Generic, TypeVar, cast
 
 from rubricmill.core.errors import InputError
 from rubricmill.core.hashing import file_sha256
 
+T = TypeVar("T")
 
-def load_plugin(name: str, folder: Path, takes: Sequence[str] | None = None) -> Callable[..., Any]:
-    """Import the function, looking beside the recipe after the installed packages."""
-    module, _, attribute = name.partition(":")
-    if not attribute:
-        raise InputError(f"`{name}` names no function. Write it as `module:function`.")
+_PREFIX = "plugin:"
+_imported_from: dict[str, tuple[Path, str]] = {}
+
+
+def _module_name(name: str) -> str:
+    return name.partition(":")[0].removesuffix(".py").replace("/", ".")
+
+
+def _imported(module: str, folder: Path) -> ModuleType:
+    """A notebook outlives edits of the file, and may load two recipes whose plugins have one name."""
+    file = folder / f"{module.replace('.', '/')}.py"
+    if file.is_file():
+        source = (folder, file_sha256(file))
+        if (earlier := _imported_from.get(module, source)) != source:
+            sys.path[:] = [path for path in sys.path if path != str(earlier[0])]
+            sys.modules.pop(module, None)
+        _imported_from[module] = source
+        importlib.invalidate_caches()
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+    return importlib.import_module(module)
+
+
+def load_plugin(name: str, folder: Path, takes: Sequence[str] | None = None) -> Callable[..., Any]:
+    """Import the function or class, looking beside the recipe after the installed packages."""
+    attribute = name.partition(":")[2]
+    if not attribute:
+        raise InputError(f"`{name}` names no function or class. Write it as `module:name`.")
     try:
-        function = getattr(importlib.import_module(module.removesuffix(".py").replace("/", ".")), attribute)
+        function = getattr(_imported(_module_name(name), folder), attribute)
     except Exception as error:
         raise InputError(f"Cannot load `{name}`: {error}. Put its file beside the recipe.") from error
     if not callable(function):
@@ -46,3 +71,56 @@ def plugin_fingerprint(name: str, folder: Path) -> list[str]:
     """Changes when the plugin's file does, so that its stage runs again."""
     file = inspect.getsourcefile(load_plugin(name, folder))
     return [name, file_sha256(Path(file)) if file else ""]
+
+
+def is_plugin(stored: str) -> bool:
+    return stored.startswith(_PREFIX)
+
+
+def stored_name(name: str) -> str:
+    """How a dataset names a plugin."""
+    return f"{_PREFIX}{_module_name(name)}:{name.partition(':')[2]}"
+
+
+def plugin_name(stored: str) -> str:
+    return stored.removeprefix(_PREFIX)
+
+
+class NotAllowed(InputError, ValueError):
+    """A dataset names code that the user has not."""
+
+
+class PluginRegistry(Generic[T]):
+    """A dataset only names a plugin. It runs where a recipe, or a variable of the trainer, names it too."""
+
+    def __init__(self, variable: str, load: Callable[[str, Path], T]) -> None:
+        self.variable = variable
+        self._load = load
+        self._allowed: dict[str, tuple[T, str]] = {}
+
+    def allow(self, name: str, folder: Path) -> T:
+        plugin = self._load(name, folder)
+        self._allowed[stored_name(name)] = plugin, plugin_fingerprint(name, folder)[1]
+        return plugin
+
+    def identify(self, plugin: T) -> tuple[str, str]:
+        """Its stored name, and the hash of its file."""
+        return next((name, sha256) for name, (each, sha256) in self._allowed.items() if each is plugin)
+
+    def get(self, stored: str, sha256: str | None = None) -> T:
+        name = plugin_name(stored)
+        if stored not in self._allowed:
+            named = [each.strip() for each in os.environ.get(self.variable, "").split(",") if ":" in each]
+            if stored not in map(stored_name, named):
+                raise NotAllowed(
+                    f"This row's reward needs the Python code {name!r}, and a dataset may not choose what "
+                    "code runs here. If you have read it and trust it, put its file on PYTHONPATH and add "
+                    f"its name to {self.variable}, with commas between names."
+                )
+            self.allow(name, Path.cwd())
+        plugin, loaded = self._allowed[stored]
+        if sha256 not in (None, loaded):
+            warnings.warn(
+                f"The file of `{name}` is not the one that the dataset was built with.", stacklevel=2
+            )
+        return plugin

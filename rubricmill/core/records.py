@@ -1,13 +1,18 @@
 """The records that stages hand to each other. Each is also the schema of a table."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, WithJsonSchema
+from pydantic_core import from_json, to_json
 
 from rubricmill.core.hashing import digest
 
-AnswerKind = Literal["number", "expression", "choice", "text"]
 Tier = Literal["essential", "important", "optional"]
+
+_PLACEHOLDERS = (
+    *("", "proof", "notfound", "answers will vary", "answers may vary", "answers vary", "n/a", "tbd", "todo"),
+    *("see solution", "see explanation", "see proof", "see above", "see below"),
+)
 
 
 class Record(BaseModel):
@@ -22,28 +27,29 @@ class Message(Record):
 
 
 class Check(Record):
-    """A rule that code decides. It is data: a name, and its arguments as a JSON object."""
+    """An instruction that code decides. It is data: a name, and its arguments as a JSON object."""
 
     name: str
     arguments: str = "{}"
 
 
-class Case(Record):
-    """What a program reads, and what it must print."""
-
-    input: str
-    output: str
+def _as_json(value: object) -> object:
+    return value if isinstance(value, str) else to_json(value).decode()
 
 
-class CodeTests(Record):
-    """Tests for a Python program: asserts, or cases of input and output."""
+class VerifierEntry(Record):
+    """A verifier as data, which can be stored and read without running any of its code."""
 
-    preamble: str = ""
-    """Code that a response may continue or rely on: imports, a signature."""
-    asserts: list[str] = []
-    """Python source, run after the program. Any exception fails it."""
-    entry_point: str | None = None
-    cases: list[Case] = []
+    name: str
+    arguments: Annotated[
+        str,
+        BeforeValidator(_as_json),
+        PlainSerializer(lambda text: from_json(text), when_used="json"),
+        WithJsonSchema({"type": "object"}),
+    ]
+    """A table holds this object as JSON text, since each kind has fields of its own."""
+    sha256: str | None = None
+    """Of the file of a user's own verifier."""
 
 
 class Criterion(Record):
@@ -95,7 +101,7 @@ class Prompt(Record):
     """A conversation that ends on the user's turn, with all that came with it."""
 
     id: str
-    """A hash of the conversation, so the same in every build."""
+    """A hash of the conversation, and of its tools and parents if it has any, so the same in every build."""
     source: str
     file: str
     source_row: int
@@ -108,9 +114,10 @@ class Prompt(Record):
     """A whole good response or worked solution."""
     choices: list[str] = []
     """The options of a multiple-choice question, from A on. The last message shows them too."""
-    checks: list[Check] = []
-    """Rules that code decides, such as IFEval's instructions."""
-    tests: CodeTests | None = None
+    tools: list[str] = []
+    """The JSON Schema of each tool that the policy may call."""
+    verifiers: list[VerifierEntry] = []
+    """What code decides of a response. Routing adds the verifier of `answer`."""
     responses: list[GivenResponse] = []
     preferences: list[Preference] = []
     rubric: list[GivenCriterion] = []
@@ -118,6 +125,13 @@ class Prompt(Record):
     passages: list[str] = []
     """Source text that a good response draws on."""
     domain: str | None = None
+    parents: list[str] = []
+    """The ids of the prompts that this one was written from."""
+
+    @property
+    def real_answer(self) -> str | None:
+        """`answer`, unless it is a source's way of saying that there is none."""
+        return None if (self.answer or "").strip(" .\n").lower() in _PLACEHOLDERS else self.answer
 
 
 class UniquePrompt(Prompt):
@@ -127,8 +141,7 @@ class UniquePrompt(Prompt):
 
 class RoutedPrompt(UniquePrompt):
     kind: Literal["verifiable", "open_ended"]
-    answer_kind: AnswerKind | None = None
-    """How `answer` is compared. None where no answer is scored."""
+    """Verifiable where it has verifiers."""
     rendered: list[Message]
     """What the policy answers and the shard holds: `messages` and what the recipe adds."""
     flags: list[str] = []

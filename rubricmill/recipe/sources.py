@@ -199,6 +199,8 @@ class Source(Location):
     """A system prompt for the policy, added to each of its prompts. It is no part of their ids."""
     sample: float | None = Field(None, gt=0)
     """Take this share of its prompts (below 1), or this many. The recipe's `seed` decides which."""
+    verifiers: list[str] = []
+    """Your own [verifiers](extending.md), as `module:Class`. Each reads its arguments from the columns."""
     rubrics: SourceRubrics = SourceRubrics()
     """How its rubrics are made, where that differs from the recipe's."""
 

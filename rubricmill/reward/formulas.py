@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rubricmill.core.records import Criterion
 from rubricmill.reward.grades import Grades, Verdict
 from rubricmill.reward.spec import RewardSpec
+from rubricmill.verifiers.kinds import task_verifier
 
 Graded = Sequence[tuple[Criterion, Verdict]]
 
@@ -40,25 +41,25 @@ def judged_weight(criterion: Criterion) -> float:
     return criterion.weight * (HARD_RULE_FACTOR if criterion.kind == "hard_rule" else 1)
 
 
-def gate_standing(spec: RewardSpec, grades: Grades) -> tuple[bool, float]:
+def verified_standing(spec: RewardSpec, grades: Grades) -> tuple[bool, float]:
     """Whether the response passed all that code decides, and the share of it that it passed."""
     graded = zip(spec.criteria, grades.verdicts, strict=True)
-    gates = [_satisfied(criterion, verdict) for criterion, verdict in graded if criterion.check]
-    passed = grades.correct is not False and all(gates)
+    shares = [_satisfied(criterion, verdict) for criterion, verdict in graded if criterion.check]
+    passed = grades.correct is not False and all(shares)
     if grades.correct is not None:
-        gates.append(1.0 if grades.correct else grades.progress)
-    return passed, sum(gates) / len(gates) if gates else 1.0
+        shares.append(1.0 if grades.correct else grades.progress)
+    return passed, sum(shares) / len(shares) if shares else 1.0
 
 
 def _gated(spec: RewardSpec, grades: Grades, graded: Graded) -> float:
     """Responses that pass all that code decides lie in [floor, 1], and the others below the floor."""
-    passed, progress = gate_standing(spec, grades)
+    passed, progress = verified_standing(spec, grades)
     quality = _quality([pair for pair in graded if not pair[0].check], grades.rating, spec.rating_share)
     if quality is None:
         return 1.0 if passed else SOLVED_FLOOR * progress
     if grades.correct is None and not any(criterion.check for criterion in spec.criteria):
         return quality
-    floor = SOLVED_FLOOR if spec.answer or spec.tests else CHECKED_FLOOR
+    floor = SOLVED_FLOOR if task_verifier(spec.verifiers) else CHECKED_FLOOR
     return floor + (1 - floor) * quality if passed else floor * quality * (1 + progress) / 2
 
 

@@ -10,9 +10,9 @@ Verdict = Literal["met", "partly", "not_met", "undecidable"]
 
 class Grades(Record):
     correct: bool | None = None
-    """Whether the answer, the tests and the prompt's own checks all passed. None where it has none."""
+    """Whether every verifier passed. None where the prompt has none."""
     progress: float = 0.0
-    """The share of those that passed, which orders the responses that are not correct."""
+    """The mean of the verifiers' shares, which orders the responses that are not correct."""
     verdicts: list[Verdict] = []
     """One for each criterion of the spec."""
     rating: float | None = None

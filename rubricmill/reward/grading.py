@@ -10,7 +10,8 @@ from rubricmill.reward.formulas import combine
 from rubricmill.reward.grades import Grades, Score, Verdict
 from rubricmill.reward.judge import ask_judge
 from rubricmill.reward.spec import RewardSpec
-from rubricmill.verifiers import answers, checks, programs
+from rubricmill.verifiers import checks
+from rubricmill.verifiers.kinds import verify
 
 if TYPE_CHECKING:
     from rubricmill.models import Models
@@ -46,29 +47,25 @@ async def grade_by_judge(
 
 async def grade_by_code(spec: RewardSpec, text: str) -> Grades:
     """Grades for visible text, in which the judge's criteria are left undecidable."""
-    verified = bool(spec.answer or spec.tests or spec.checks)
     if not any(character.isprintable() and not character.isspace() for character in text):
         return Grades(
-            correct=False if verified else None,
+            correct=False if spec.verifiers else None,
             verdicts=["not_met"] * len(spec.criteria),
             rating=0.0 if spec.judge else None,
             empty=True,
         )
-    if verified or any(criterion.check for criterion in spec.criteria):
+    if spec.verifiers or any(criterion.check for criterion in spec.criteria):
         return await asyncio.to_thread(_decide, spec, text)
     return _decide(spec, text)
 
 
 def _decide(spec: RewardSpec, text: str) -> Grades:
-    parts = [float(checks.holds(check, text)) for check in spec.checks]
-    if answer := spec.answer:
-        parts.append(float(answers.matches(text, answer.value, kind=answer.kind, choices=answer.choices)))
-    if spec.tests:
-        parts.append(programs.share_passed(text, spec.tests, spec.sandbox))
+    results = [verify(entry, text, spec.prompt) for entry in spec.verifiers]
     verdicts: list[Verdict] = [
         "undecidable" if not criterion.check else "met" if checks.holds(criterion.check, text) else "not_met"
         for criterion in spec.criteria
     ]
-    if not parts:
+    if not results:
         return Grades(verdicts=verdicts)
-    return Grades(correct=min(parts) == 1, progress=sum(parts) / len(parts), verdicts=verdicts)
+    progress = sum(1.0 if result.passed else result.share for result in results) / len(results)
+    return Grades(correct=all(result.passed for result in results), progress=progress, verdicts=verdicts)

@@ -19,6 +19,7 @@ from rubricmill.recipe.reward import Reward
 from rubricmill.reward.formulas import credit
 from rubricmill.reward.grades import Verdict
 from rubricmill.reward.spec import JudgeSpec, RewardSpec
+from rubricmill.verifiers.kinds import plain_answer
 
 if TYPE_CHECKING:
     from rubricmill.models import CallEstimate, Models
@@ -52,7 +53,7 @@ def render_request(template: str, spec: RewardSpec, criteria: Sequence[Criterion
     values |= {
         "conversation": "\n\n".join(f"[{message.role}]\n{message.content}" for message in spec.prompt),
         "criteria": "\n".join(map(_listed, count(1), criteria)),
-        "answer": spec.answer.value if spec.answer else "",
+        "answer": plain_answer(spec.verifiers) or "",
     }
     try:
         return render_source(template, **values)

@@ -22,7 +22,7 @@ class LogLine(Record):
     step: int | None = None
     score: float
     passed: bool | None = None
-    """Whether the answer, the tests and the prompt's own checks all passed. None where it has none."""
+    """Whether every verifier passed. None where the prompt has none."""
     judged: bool = False
     verdicts: dict[str, Verdict] = {}
     """By `criterion_key`."""

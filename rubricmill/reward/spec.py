@@ -6,27 +6,20 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal
 
-import orjson
 from pydantic import Field, ValidationError
+from pydantic_core import from_json
 
 from rubricmill.core.errors import InputError
-from rubricmill.core.records import AnswerKind, Check, CodeTests, Criterion, Message, Record, RoutedPrompt
+from rubricmill.core.records import Criterion, Message, Record, RoutedPrompt, VerifierEntry
 from rubricmill.core.version import __version__
-from rubricmill.recipe.reward import Formula, Reward, Sandbox
+from rubricmill.recipe.reward import Formula, Reward
+from rubricmill.verifiers.kinds import entry_of, kind_named
 
 if TYPE_CHECKING:
     from rubricmill.core.templates import Templates
     from rubricmill.models import Models
 
-SPEC_VERSION = 1
-# Raise it when the same spec and response could get another score, so that builds grade again.
-SCORER_REVISION = 4
-
-
-class AnswerSpec(Record):
-    value: str
-    kind: AnswerKind
-    choices: list[str] = []
+SPEC_VERSION = 2
 
 
 class JudgeSpec(Record):
@@ -46,7 +39,7 @@ class JudgeSpec(Record):
 class RewardSpec(Record):
     """How the responses to one prompt are scored."""
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     dataset: str = ""
     id: str = ""
     variant: str = ""
@@ -54,10 +47,7 @@ class RewardSpec(Record):
     formula: Formula = "gated"
     rating_share: float = Field(0.5, ge=0, le=1)
     thinking: bool = False
-    answer: AnswerSpec | None = None
-    tests: CodeTests | None = None
-    sandbox: Sandbox | None = None
-    checks: list[Check] = []
+    verifiers: list[VerifierEntry] = []
     criteria: list[Criterion] = []
     judge: JudgeSpec | None = None
     """Absent where code decides everything."""
@@ -68,29 +58,46 @@ class RewardSpec(Record):
     @classmethod
     def from_json(cls, text: str) -> RewardSpec:
         try:
-            fields = orjson.loads(text)
-        except orjson.JSONDecodeError as error:
+            fields = from_json(text)
+        except ValueError as error:
             raise InputError(f"The reward spec is not JSON ({error}). Export the dataset again.") from None
         version = fields.get("version") if isinstance(fields, dict) else None
-        if version != SPEC_VERSION:
+        if version not in (1, SPEC_VERSION):
             raise InputError(
-                f"The reward spec has version {version}, and rubricmill {__version__} reads version "
+                f"The reward spec has version {version}, and rubricmill {__version__} reads versions up to "
                 f"{SPEC_VERSION}. Install the release that built the dataset; its manifest.json names it."
             )
         try:
-            spec = cls.model_validate(fields)
+            spec = cls.model_validate(_upgraded(fields) if version == 1 else fields)
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
             raise InputError(f"The reward spec is damaged at `{place}`: {first['msg']}.") from None
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(f"The reward spec is damaged: {error!r}. Export the dataset again.") from None
         if spec.judge is None and _needs_judge(spec):
             raise InputError("The reward spec needs a judge but has no `judge`. Export the dataset again.")
         return spec
 
 
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had a field for each kind of verifier."""
+    arguments = [
+        ("check", {"name": check["name"], "arguments": from_json(check.get("arguments", "{}"))})
+        for check in fields.get("checks", ())
+    ]
+    if tests := fields.get("tests"):
+        arguments.append(("tests", {**tests, "sandbox": fields.get("sandbox") or {}}))
+    if answer := fields.get("answer"):
+        arguments.append(("answer", answer))
+    verifiers = [entry_of(kind_named(name).model_validate(given)) for name, given in arguments]
+    return fields | {"version": 2, "verifiers": verifiers}
+
+
 def _needs_judge(spec: RewardSpec) -> bool:
-    decided_by_code = spec.answer or spec.tests or spec.checks or spec.criteria
-    return not decided_by_code or any(criterion.check is None for criterion in spec.criteria)
+    return not (spec.verifiers or spec.criteria) or any(
+        criterion.check is None for criterion in spec.criteria
+    )
 
 
 def shipped_name(model: str) -> str:
@@ -124,10 +131,6 @@ def make_spec(
     rate: bool = False,
 ) -> RewardSpec:
     """With `rate`, the judge rates responses even where no criterion is left to it."""
-    answer = None
-    if prompt.answer is not None and prompt.answer_kind is not None:
-        answer = AnswerSpec(value=prompt.answer, kind=prompt.answer_kind, choices=prompt.choices)
-    tests = prompt.tests if prompt.tests and (prompt.tests.asserts or prompt.tests.cases) else None
     spec = RewardSpec(
         dataset=dataset,
         id=prompt.id,
@@ -136,10 +139,7 @@ def make_spec(
         formula=settings.formula,
         rating_share=settings.rating_share,
         thinking=settings.thinking,
-        answer=answer,
-        tests=tests,
-        sandbox=settings.sandbox if tests else None,
-        checks=prompt.checks,
+        verifiers=prompt.verifiers,
         # A subclass's own fields, such as its evidence, stay behind.
         criteria=[Criterion.model_validate(criterion.model_dump()) for criterion in criteria],
     )
@@ -151,7 +151,6 @@ def make_spec(
 def scorer_fingerprint(settings: Reward, models: Models, templates: Templates) -> dict[str, Any]:
     """All that decides a score, for the fingerprint of a stage that scores."""
     return {
-        "revision": SCORER_REVISION,
         "settings": settings.model_dump(mode="json"),
         "judge": models.identity("judge"),
         "templates": templates.hashes("judge"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, create_model
 
 from rubricmill.core.text import without_middle
-from rubricmill.reward.formulas import gate_standing, judged_weight
+from rubricmill.reward.formulas import judged_weight, verified_standing
 from rubricmill.reward.grades import Grades
 from rubricmill.reward.judge import render_request, within_context
 from rubricmill.reward.spec import JudgeSpec, RewardSpec
@@ -37,7 +37,7 @@ async def rank_responses(
     levels: dict[tuple[bool, float], set[str]] = defaultdict(set)
     for text, graded in zip(texts, grades, strict=True):
         if not graded.empty:
-            levels[gate_standing(spec, graded)].add(text)
+            levels[verified_standing(spec, graded)].add(text)
     compare = partial(_both_orders, spec, judge, models)
     brackets = await gather(*(bracket(entrants, compare) for entrants in levels.values()))
     standing = {

@@ -12,6 +12,7 @@ from rubricmill.core.workspace import Workspace
 from rubricmill.recipe import Recipe
 from rubricmill.runner.decisions import Decisions
 from rubricmill.runner.tables import Table, TableStore
+from rubricmill.verifiers.kinds import allow_own_verifiers
 
 if TYPE_CHECKING:
     from rubricmill.models import Models
@@ -24,6 +25,9 @@ class Context:
     """Read only this many records, into `preview/`."""
     log: Callable[[str], None] = lambda message: None
     progress: Callable[[str, int, int | None], None] = lambda label, done, total: None
+
+    def __post_init__(self) -> None:
+        allow_own_verifiers(self.recipe)
 
     @cached_property
     def workspace(self) -> Workspace:

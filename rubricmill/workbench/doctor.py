@@ -1,8 +1,10 @@
 """Whether this machine can build a recipe, or train on a dataset."""
 
+import importlib.metadata
 import os
 import tempfile
 import warnings
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +12,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from rubricmill.core.errors import InputError, Pending, RubricmillError, RunError
+from rubricmill.core.errors import Drop, InputError, Pending, RubricmillError, RunError
+from rubricmill.core.records import Prompt
+from rubricmill.core.values import excerpt
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.models import ROLES, Role
 from rubricmill.recipe.reward import Sandbox
@@ -19,9 +23,11 @@ from rubricmill.reward.grading import score
 from rubricmill.reward.judge_settings import JudgeWarning, judge_models
 from rubricmill.reward.spec import RewardSpec, shipped_name
 from rubricmill.reward.training import judge_failures, spec_of
-from rubricmill.verifiers import answers, checks, programs
+from rubricmill.verifiers import Verifier, checks
+from rubricmill.verifiers.kinds import allow_own_verifiers, entry_of, load, verifiers_of, verify
 
 _SAMPLED_RECORDS = 200
+_PROBED_ROWS = 20
 _TRIAL_RESPONSE = "Let me think about it."
 
 
@@ -42,21 +48,43 @@ async def _finding(subject: str, probe: Callable[[], str | Awaitable[str]]) -> F
         return Finding(subject, "ok", result if isinstance(result, str) else await result)
     except _Doubt as doubt:
         return Finding(subject, "warning", str(doubt))
+    except Drop as drop:
+        return Finding(subject, "warning", f"A prompt would be dropped: {drop.detail}.")
     except Pending as pending:
         return Finding(subject, "failed", pending.detail)
     except RubricmillError as error:
         return Finding(subject, "failed", str(error))
 
 
-def _maths() -> str:
-    if not answers.equivalent(r"2\sqrt{3}", r"\sqrt{12}"):
-        raise RunError("math-verify finds equal expressions unequal. Install `math-verify` again.")
-    return "math-verify compares expressions"
+def _ready(verifier: Verifier) -> str:
+    needs = verifier.needs
+    for package in needs.packages:
+        try:
+            importlib.metadata.version(package)
+        except importlib.metadata.PackageNotFoundError:
+            raise RunError(f"It needs the package `{package}`. Install it.") from None
+    for path in needs.files:
+        if not Path(path).exists():
+            raise RunError(f"It needs the file {path}, which is not here.")
+    verifier.check_ready()
+    return "it runs in the sandbox" if needs.sandbox else "it runs here"
 
 
-def _sandbox(limits: Sandbox) -> str:
-    programs.check_sandbox(limits)
-    return "bubblewrap runs code tests"
+def _probed(samples: list[tuple[Prompt, Verifier]], limits: Sandbox) -> str:
+    """A reward that fails its own reference, or pays for junk, is best found before any rollout."""
+    ready, faults = _ready(samples[0][1].prepared(limits)), []
+    for prompt, verifier in samples:
+        probes, entry = verifier.probes(prompt), entry_of(verifier.prepared(limits))
+        place = f"{prompt.file}, record {prompt.source_row}"
+        faults += [
+            f"{place} {'fails' if wanted else 'passes'} with {excerpt(response)}"
+            for wanted, responses in ((True, probes.passing), (False, probes.failing))
+            for response in responses
+            if verify(entry, response, prompt.messages).passed != wanted
+        ]
+    if faults:
+        raise _Doubt(f"{len(faults)} of its probes went wrong on the first rows. For one, {faults[0]}.")
+    return f"{ready}, and its probes hold on the first rows"
 
 
 def _writable(folder: Path) -> str:
@@ -73,14 +101,17 @@ async def recipe_findings(recipe: Recipe) -> AsyncIterator[Finding]:
     from rubricmill.stages.shared.sources import prompts_at
     from rubricmill.workbench.publish import check_access
 
-    tested: list[bool] = []
+    samples: dict[str, list[tuple[Prompt, Verifier]]] = defaultdict(list)
+    allow_own_verifiers(recipe)
 
     def source(place: int) -> str:
         each = recipe.sources[place]
         prompts = list(islice(prompts_at(each, recipe, each.name or ""), _SAMPLED_RECORDS))
         if not prompts:
             raise InputError("It holds no prompt that can be read.")
-        tested.extend(True for prompt in prompts if prompt.tests)
+        for prompt in prompts:
+            for verifier in verifiers_of(prompt):
+                samples[entry_of(verifier).name].append((prompt, verifier))
         return "its first prompts can be read"
 
     async def model(role: Role) -> str:
@@ -101,9 +132,10 @@ async def recipe_findings(recipe: Recipe) -> AsyncIterator[Finding]:
         yield await _finding(f"source {each.name}", partial(source, place))
     for role in ROLES:
         yield await _finding(role, partial(model, role))
-    yield await _finding("answers", _maths)
-    if tested:
-        yield await _finding("sandbox", partial(_sandbox, recipe.reward.sandbox))
+    for name, found in samples.items():
+        yield await _finding(
+            f"verifier {name}", partial(_probed, found[:_PROBED_ROWS], recipe.reward.sandbox)
+        )
     yield await _finding("output", partial(_writable, recipe.path(recipe.output)))
     if recipe.publish:
         yield await _finding("hub", partial(check_access, recipe))
@@ -112,29 +144,29 @@ async def recipe_findings(recipe: Recipe) -> AsyncIterator[Finding]:
 async def dataset_findings(dataset: Path) -> AsyncIterator[Finding]:
     files = shard_files(dataset)
     judged: dict[str, RewardSpec] = {}
-    limits: dict[str, Sandbox] = {}
+    kinds: dict[str, Verifier] = {}
 
     def shards() -> str:
         _verify_checksums(files)
         rows = 0
         for info in extra_infos(dataset):
             spec, rows = spec_of(info), rows + 1
-            for check in [*spec.checks, *(criterion.check for criterion in spec.criteria if criterion.check)]:
-                try:
+            try:
+                for entry in spec.verifiers:
+                    kinds.setdefault(entry.name, verifier := load(entry))
+                    verifier.check_arguments()
+                for check in filter(None, (criterion.check for criterion in spec.criteria)):
                     checks.validate(check)
-                except ValueError as error:
-                    raise InputError(f"Row {spec.id}: {error}") from None
+            except ValueError as error:
+                raise InputError(f"Row {spec.id}: {error}") from None
             if spec.judge:
                 judged.setdefault(spec.judge.model, spec)
-            if spec.tests:
-                limits[str(spec.sandbox)] = spec.sandbox or Sandbox()
         return f"{rows:,} rows, each with a reward spec that this release reads"
 
     found = await _finding("shards", shards)
     yield found
-    yield await _finding("answers", _maths)
-    for each in limits.values():
-        yield await _finding("sandbox", partial(_sandbox, each))
+    for name, verifier in kinds.items():
+        yield await _finding(f"verifier {name}", partial(_ready, verifier))
     for spec in judged.values():
         yield await _finding("judge", partial(_judge, spec))
     if not judged and found.status == "ok":
@@ -163,7 +195,7 @@ async def _judge(spec: RewardSpec) -> str:
     with judge_failures():
         async with models.session():
             await models.check(["judge"])
-            await score(spec.model_copy(update={"thinking": False, "tests": None}), _TRIAL_RESPONSE, models)
+            await score(spec.model_copy(update={"thinking": False, "verifiers": []}), _TRIAL_RESPONSE, models)
     if shipped_name(models.name("judge")) != spec.judge.model:
         raise _Doubt(
             f"`{models.name('judge')}` grades, but the rubrics were tested with `{spec.judge.model}`"

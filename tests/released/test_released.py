@@ -79,9 +79,10 @@ def test_its_shards_can_be_a_source(rubricmill, tmp_path, server):
     recipe = tmp_path / "recipe.yaml"
     recipe.write_text(json.dumps({"name": "again", "sources": [{"path": f"{shards.name}/*.parquet"}]}))
     assert rubricmill("build", recipe, "--until", "raw_prompts").status == 0
-    query = "select count(answer) answers, count(tests) tests, sum(len(checks)) checks from raw_prompts"
+    kinds = "list_sort(flatten(list([each.name for each in verifiers])))"
+    query = f"select count(answer) answers, {kinds} kinds from raw_prompts"
     found = json.loads(rubricmill("sql", recipe, query, "--jsonl").out)
-    assert found == {"answers": 15, "tests": 1, "checks": 2}
+    assert found == {"answers": 15, "kinds": ["check", "check", "tests"]}
 
 
 def test_it_builds_again_with_no_call_and_no_prompt_changes_side(rubricmill, finished, server):
@@ -93,6 +94,7 @@ def test_it_builds_again_with_no_call_and_no_prompt_changes_side(rubricmill, fin
 
     assert ran.status == 0, ran
     assert server.requests == []
+    assert "Rows since the last build: the same." in ran.out
     assert sides(output / "dataset") == before
     assert pl.read_parquet(output / "edits.parquet").equals(edits)
     assert_scores_as_released(output / "dataset", server)

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from rubricmill.core.records import Criterion
 from rubricmill.reward.formulas import combine
 from rubricmill.reward.grades import Grades
-from testbed.specs import NO_COMMA, RUBRIC, spec_for
+from testbed.specs import COMMA_FREE, FOUR, NO_COMMA, RUBRIC, spec_for
 
 BASE = spec_for(RUBRIC)
-ANSWERED = spec_for(RUBRIC, answer="4", answer_kind="number")
+ANSWERED = spec_for(RUBRIC, verifiers=[FOUR])
 CHECKED = Criterion(text="No commas", kind="hard_rule", check=NO_COMMA)
 
 
@@ -51,7 +51,7 @@ def test_failing_responses_still_differ():
     assert 0 < faulty[0] < faulty[1] < scored(BASE, "not_met", "not_met", "not_met", rating=0.1)
     better = scored(ANSWERED, "met", "met", "not_met", rating=0.5, correct=False)
     assert better > scored(ANSWERED, "met", "not_met", "not_met", rating=0.5, correct=False) > 0
-    checks_only = spec_for(checks=[NO_COMMA])
+    checks_only = spec_for(verifiers=[COMMA_FREE])
     assert scored(checks_only, correct=False, progress=0.5) > scored(checks_only, correct=False) == 0
 
 

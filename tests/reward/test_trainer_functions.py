@@ -10,11 +10,11 @@ import pytest
 
 from rubricmill import reward
 from rubricmill.core.errors import InputError, ModelError
-from rubricmill.core.records import CodeTests
 from rubricmill.reward.grades import criterion_key
 from rubricmill.reward.log import LogLine
+from rubricmill.verifiers.programs.verifier import CodeTests
 from testbed.model_server import Fault, ModelServer, error
-from testbed.specs import NO_COMMA, RUBRIC, fenced, judge_at, spec_for, word_judge
+from testbed.specs import COMMA_FREE, FOUR, RUBRIC, fenced, judge_at, spec_for, word_judge
 
 
 def info(*criteria, **fields):
@@ -22,7 +22,7 @@ def info(*criteria, **fields):
 
 
 JUDGED = info(*RUBRIC)
-ANSWERED = info(answer="4", answer_kind="number")
+ANSWERED = info(verifiers=[FOUR])
 
 
 def verl(extra_info, response, **keywords):
@@ -57,8 +57,8 @@ def test_verl_gets_the_same_flat_keys_on_every_path(judge):
     results = [
         verl(ANSWERED, r"\boxed{4}"),
         verl(ANSWERED, r"\boxed{5}"),
-        verl(info(checks=[NO_COMMA]), "a b"),
-        verl(info(tests=CodeTests(asserts=["assert x == 1"])), "x = 1"),
+        verl(info(verifiers=[COMMA_FREE]), "a b"),
+        verl(info(verifiers=[CodeTests(asserts=["assert x == 1"])]), "x = 1"),
         verl(JUDGED, "rain and wind"),
         verl(JUDGED, ""),
     ]
@@ -97,7 +97,12 @@ def test_a_wrong_setting_is_not_a_passing_failure(judge):
 @pytest.mark.parametrize(
     ("extra_info", "message"),
     [
-        ({"reward_spec": '{"version": 2}'}, "has version 2"),
+        ({"reward_spec": '{"version": 3}'}, "has version 3"),
+        ({"reward_spec": '{"version": 1, "prompt": [], "checks": [7]}'}, "is damaged"),
+        (
+            {"reward_spec": '{"version": 2, "prompt": [], "verifiers": [{"name": "x", "arguments": {}}]}'},
+            "no verifier `x`",
+        ),
         ({"reward_spec": '{"version": 1}'}, "damaged at `prompt`"),
         ({"reward_spec": '{"version": 1, "prompt": []}'}, "needs a judge"),
         ({"reward_spec": "{"}, "not JSON"),
@@ -129,7 +134,7 @@ def test_a_judge_that_is_down_is_never_a_score():
 
 
 def test_trl_completions_may_be_messages_with_their_reasoning_apart():
-    thinking = info(answer="4", answer_kind="number", reward={"thinking": True})
+    thinking = info(verifiers=[FOUR], reward={"thinking": True})
     completions = [
         [{"role": "assistant", "content": "hm</think>4"}],
         [{"role": "assistant", "reasoning_content": "hm", "content": "4"}],
@@ -199,7 +204,7 @@ def test_a_judge_that_always_prefers_the_first_decides_nothing(judge):
 
 def test_in_a_group_code_decides_before_the_judge(judge):
     judge.answer = by_number
-    checked = info(*RUBRIC, checks=[NO_COMMA])
+    checked = info(*RUBRIC, verifiers=[COMMA_FREE])
     rewards = trl([checked] * 3 + [ANSWERED] * 2, ["9, no", "1 yes", "", "4", "5"], reward.trl_group_reward)
     assert rewards == [0.5, 1, 0, 1, 0]
     assert judge.requests == []

@@ -10,13 +10,13 @@ _SHOWN = 80
 
 
 def read_records(raw: Table) -> pl.DataFrame:
-    """A row for each record. `prompt` numbers the ids in order; `constraints` hashes checks and tests."""
-    constrained = (pl.col("checks").list.len() > 0) | pl.col("tests").is_not_null()
+    """A row for each record. `prompt` numbers the ids in order; `constraints` hashes verifiers and tools."""
+    constrained = pl.any_horizontal(pl.col("verifiers", "tools").list.len() > 0)
     parts = []
-    for part in raw.parts(["id", *PLACE, "answer", "checks", "tests"]):
+    for part in raw.parts(["id", *PLACE, "answer", "verifiers", "tools"]):
         constraints = pl.lit(None, pl.UInt64)
         if part.select(constrained.any()).item():
-            constraints = pl.when(constrained).then(pl.struct("checks", "tests").hash())
+            constraints = pl.when(constrained).then(pl.struct("verifiers", "tools").hash())
         parts.append(part.select("id", *PLACE, "answer", constraints=constraints))
     records = pl.concat(parts, rechunk=True).with_row_index("record")
     first = pl.col("record").first().over("id")

@@ -6,9 +6,11 @@ the same). Its rows stand in order of precedence.
 
 import polars as pl
 
-_VALUES = ("answer", "reference", "tests", "domain")
-_LISTS = ("choices", "checks", "rubric", "passages")
-GIFTS = (*_VALUES, *_LISTS, "responses", "preferences")
+from rubricmill.core.records import VerifierEntry
+
+_VALUES = ("answer", "reference", "domain")
+_LISTS = ("choices", "rubric", "passages")
+GIFTS = (*_VALUES, *_LISTS, "verifiers", "responses", "preferences")
 
 
 def gifts_of(records: pl.DataFrame) -> pl.DataFrame:
@@ -35,11 +37,12 @@ def inherit(survivors: pl.DataFrame, gifts: pl.DataFrame) -> pl.DataFrame:
     pooled = pl.concat([own, gifts])
     merged = (
         _first_present(pooled)
+        .join(_verifiers(pooled), on="survivor", how="left")
         .join(_responses(pooled), on="survivor", how="left")
         .join(_preferences(pooled), on="survivor", how="left")
     )
     heirs = heirs.drop(GIFTS).join(merged, left_on="id", right_on="survivor")
-    heirs = heirs.with_columns(pl.col(*_LISTS, "responses", "preferences").fill_null([]))
+    heirs = heirs.with_columns(pl.col(*_LISTS, "verifiers", "responses", "preferences").fill_null([]))
     others = survivors.join(heirs, on="id", how="anti")
     return pl.concat([others, heirs.select(survivors.columns).cast(survivors.schema)])
 
@@ -56,6 +59,16 @@ def _items(pooled: pl.DataFrame, column: str) -> pl.DataFrame:
         rows.select("record", "survivor", "source", "copies", column, alone=count == 1)
         .explode(column)
         .unnest(column)
+    )
+
+
+def _verifiers(pooled: pl.DataFrame) -> pl.DataFrame:
+    """Of each kind, those of the first record that has any."""
+    return (
+        _items(pooled, "verifiers")
+        .filter(pl.col("record") == pl.col("record").min().over("survivor", "name"))
+        .group_by("survivor")
+        .agg(verifiers=pl.struct(*VerifierEntry.model_fields))
     )
 
 

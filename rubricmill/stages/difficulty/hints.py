@@ -9,9 +9,7 @@ from typing import Literal
 
 from rubricmill.core.records import Criterion, Message, RoutedPrompt
 from rubricmill.core.templates import Templates
-from rubricmill.stages.shared.giveaways import gives_away
-from rubricmill.verifiers import answers
-from rubricmill.verifiers.answers.choices import letters_of
+from rubricmill.verifiers.kinds import load
 
 # A hint leaves the policy at least this much of the solution to find.
 LEFT_TO_FIND = 0.2
@@ -20,7 +18,6 @@ LEFT_TO_FIND = 0.2
 _MARKUP = re.compile(r"<<[^<>\n]*>>|\[asy\].*?\[/asy\]", re.DOTALL)
 _DISPLAY = re.compile(r"\s*(?:\\\[|\$\$|\\begin\{)")
 _STEP_END = re.compile(r"(?<=\n)|(?<=[^\d\s][.!?] )|(?<=\d[.!?] )(?<!^\d\. )(?=[A-Z])|(?<=。)", re.MULTILINE)
-_CONCLUSION = re.compile(r"\\boxed|\\fbox|^\s*#### *\S+\s*$|\banswer(?: is|\W*:)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,9 +36,8 @@ def from_solution(
     templates: Templates,
 ) -> list[Candidate]:
     """Up to `grades` beginnings of the solution, shortest first. All end before the answer first appears."""
-    pieces = (
-        solution.splitlines(keepends=True) if prompt.tests else _STEP_END.split(_MARKUP.sub("", solution))
-    )
+    is_code = any(load(entry).usual_domain() == "code" for entry in prompt.verifiers)
+    pieces = solution.splitlines(keepends=True) if is_code else _STEP_END.split(_MARKUP.sub("", solution))
     steps = _whole_steps(pieces)
     shown = steps[: math.floor(len(steps) * (1 - LEFT_TO_FIND))]
     safe = list(takewhile(lambda step: not _reveals(step, prompt), shown))
@@ -97,22 +93,4 @@ def _leaves_display_open(step: str) -> bool:
 
 
 def _reveals(text: str, prompt: RoutedPrompt) -> bool:
-    if prompt.answer is None or prompt.answer_kind is None:
-        return False
-    if _CONCLUSION.search(text):
-        return True
-    if prompt.answer_kind != "choice":
-        # The scorer also knows an expression in another form, where a step ends on it.
-        return gives_away(text, prompt.answer) or answers.matches(
-            text, prompt.answer, kind=prompt.answer_kind
-        )
-    letters = letters_of(prompt.answer, prompt.choices)
-    return any(_names_option(text, letter, prompt.choices) for letter in letters)
-
-
-def _names_option(text: str, letter: str, choices: Sequence[str]) -> bool:
-    # "A" and "I" are also words, as in "A triangle", but not in "A is right".
-    as_word = r"(?! (?!is\b|was\b|and\b|or\b)[a-z])" if letter in "AI" else ""
-    named = re.search(rf"(?:(?i:(?:option|choice) {letter})|\b{letter}{as_word})\b", text)
-    place = ord(letter) - ord("A")
-    return bool(named) or (place < len(choices) and gives_away(text, choices[place]))
+    return any(load(entry).is_revealed_by(text) for entry in prompt.verifiers)

@@ -96,7 +96,7 @@ def _manifest(
         benchmarks=provenance.benchmarks_of(context),
         doubtful_leaks=context.store.built("clean_prompts").facts.get("doubtful", 0),
         funnel=[RecordCount(**count) for count in funnel.to_dicts()],
-        contents=contents_of(rows),
+        contents=contents_of(rows, context.table("routed_prompts")),
         training=training_of(context, staged, shards),
         gates={gate.name: gate.passed for gate in checked},
         shards=shards,

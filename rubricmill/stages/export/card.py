@@ -10,8 +10,10 @@ import orjson
 import yaml
 
 from rubricmill.core.hashing import file_sha256
+from rubricmill.core.plugins import is_plugin, plugin_name
 from rubricmill.stages.export.launch import prompts_a_step
 from rubricmill.stages.export.manifest import CARD, MANIFEST, Manifest, ShardFile
+from rubricmill.verifiers.kinds import OWN, kind_named
 
 CARD_BEGIN = "<!-- rubricmill: begin. Each publish replaces the text up to the end mark. -->"
 CARD_END = "<!-- rubricmill: end -->"
@@ -74,6 +76,20 @@ def with_front_matter(settings: dict[str, Any], body: str) -> str:
     return f"---\n{yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=10**6)}---\n{body}"
 
 
+def _needs(verifier: str) -> list[str]:
+    """What a training node must have for it, in words."""
+    needs = kind_named(verifier).needs
+    plugin = (
+        f"its file on PYTHONPATH, and {OWN.variable} set to {plugin_name(verifier)} once you trust that code"
+    )
+    return [
+        *([plugin] if is_plugin(verifier) else []),
+        *(f"the package {name}" for name in needs.packages),
+        *(["bubblewrap"] if needs.sandbox else []),
+        *(f"the file {path}" for path in needs.files),
+    ]
+
+
 def documents(manifest: Manifest) -> dict[str, str]:
     """The text of each file, by its path in the dataset."""
     files = {
@@ -82,6 +98,7 @@ def documents(manifest: Manifest) -> dict[str, str]:
     values = {
         **dict(manifest),
         "manifest": manifest,
+        "needs": {name: _needs(name) for name in manifest.contents.verifiers},
         "train_files": files["train"],
         # verl needs both sets, and a dataset of one family has only one.
         "validation_files": files["validation"] or files["train"],

@@ -45,6 +45,10 @@ class Contents(_Fields):
     domains: dict[str, int]
     with_answer: int
     with_tests: int
+    """Rows whose reward runs code in a sandbox."""
+    # Left out when empty, so that the version of a manifest without it stays its hash.
+    verifiers: dict[str, int] = Field({}, exclude_if=lambda counts: not counts)
+    """Rows by the kinds of their verifiers."""
     with_rubric: int
     judged: int
     """Rows whose reward calls a judge."""

@@ -5,10 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
+import orjson
 import polars as pl
 import pyarrow.parquet as pq
 
+from rubricmill.reward.spec import SPEC_VERSION, RewardSpec
+from rubricmill.runner.tables import Table
 from rubricmill.stages.export.manifest import Contents, ShardFile
+from rubricmill.verifiers.kinds import kind_named
 
 _INFO = pl.col("extra_info").struct
 _EVIDENCE = pl.col("evidence").struct
@@ -34,7 +38,6 @@ def outline(folder: Path, shards: Iterable[ShardFile]) -> pl.DataFrame:
             source="data_source",
             domain="ability",
             answered=pl.col("reward_model").struct["ground_truth"] != "",
-            tested=_INFO["reward_spec"].str.contains(',"tests":{', literal=True),
             judged=pl.col("reward_model").struct["style"] == "model",
             criteria=pl.col("rubric").list.len(),
             rollouts=pl.col("difficulty").struct["rollouts"],
@@ -44,11 +47,18 @@ def outline(folder: Path, shards: Iterable[ShardFile]) -> pl.DataFrame:
             held_out_agreed=_EVIDENCE["held_out_agreed"],
             junk_score=_EVIDENCE["junk_score"],
             prompt_hash=pl.col("prompt").hash(),
-            reward_hash=_INFO["reward_spec"].hash(),
+            reward_hash=_current(group["extra_info"].struct["reward_spec"]).hash(),
             difficulty_hash=pl.col("difficulty").hash(),
         ).pipe(_detached)
         for group in row_groups(folder, shards)
     )
+
+
+def _current(specs: pl.Series) -> pl.Series:
+    """In this release's version, since a spec that was only upgraded is no new reward."""
+    if orjson.loads(specs[0])["version"] == SPEC_VERSION:
+        return specs
+    return pl.Series([RewardSpec.from_json(spec).to_json() for spec in specs])
 
 
 def _detached(frame: pl.DataFrame) -> pl.DataFrame:
@@ -56,16 +66,20 @@ def _detached(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame.deserialize(io.BytesIO(frame.serialize()))
 
 
-def contents_of(rows: pl.DataFrame) -> Contents:
+def contents_of(rows: pl.DataFrame, routed: Table) -> Contents:
     def counts(column: pl.Series) -> dict[str, int]:
         return dict(sorted(column.drop_nulls().value_counts().iter_rows()))
 
     plain = rows.filter(variant="")
+    names = pl.col("verifiers").list.eval(pl.element().struct["name"]).list.unique()
+    kinds = pl.concat(part.select("id", names) for part in routed.parts(["id", "verifiers"]))
+    verifiers = counts(rows.select("id").join(kinds, on="id")["verifiers"].explode())
     return Contents(
         sources=counts(rows["source"]),
         domains=counts(rows["domain"]),
         with_answer=int(rows["answered"].sum()),
-        with_tests=int(rows["tested"].sum()),
+        with_tests=sum(count for name, count in verifiers.items() if kind_named(name).needs.sandbox),
+        verifiers=verifiers,
         with_rubric=int((rows["criteria"] > 0).sum()),
         judged=int(rows["judged"].sum()),
         hinted=rows.height - plain.height,

@@ -32,8 +32,11 @@ class Preview:
     @property
     def carried(self) -> Counter[str]:
         """How many of the prompts came with an answer, responses, and so on."""
-        fields = ("answer", "reference", "choices", "checks", "tests", "responses", "preferences", "rubric")
-        return Counter(name for prompt in self.prompts for name in fields if getattr(prompt, name))
+        fields = ("answer", "reference", "choices", "responses", "preferences", "rubric")
+        carried = Counter(name for prompt in self.prompts for name in fields if getattr(prompt, name))
+        for prompt in self.prompts:
+            carried.update(dict.fromkeys((entry.name for entry in prompt.verifiers), 1))
+        return carried
 
 
 def preview(recipe: Recipe) -> Preview:

@@ -8,8 +8,9 @@ from typing import Any
 
 from rubricmill.core.errors import Drop
 from rubricmill.core.hashing import conversation_id
-from rubricmill.core.records import response_key
+from rubricmill.core.records import VerifierEntry, response_key
 from rubricmill.stages.shared.sources.shapes.layout import Draft
+from rubricmill.stages.shared.sources.shapes.verifiers import task_is_verified
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ PERSONAL_DATA = (
     ),
 )
 
-_SCORED = ("answer", "choices", "tests")
+_SCORED = ("answer", "choices")
 _NOT_TEXT = ("id", "source_row", "preferences")
 
 
@@ -94,17 +95,21 @@ def _mapped(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(_mapped(item, change) for item in value)
     if isinstance(value, Mapping):
-        return {
-            key: _mapped_json(item, change) if key == "arguments" else _mapped(item, change)
-            for key, item in value.items()
-        }
+        return {key: _mapped(item, change) for key, item in value.items()}
     return value
 
 
-def _mapped_json(text: str, change: Callable[[str], str]) -> str:
-    before = json.loads(text)
+def _mapped_verifier(entry: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    before = json.loads(entry["arguments"])
     after = _mapped(before, change)
-    return text if after == before else json.dumps(after, ensure_ascii=False, sort_keys=True)
+    return entry if after == before else VerifierEntry(**entry | {"arguments": after}).model_dump()
+
+
+def _changes_the_task(name: str, before: Any, after: Any) -> bool:
+    """A check may quote the prompt, and is redacted with it."""
+    if name != "verifiers":
+        return name in _SCORED
+    return task_is_verified({name: [entry for entry in before if entry not in after]})
 
 
 def screen(draft: Draft, patterns: tuple[Pattern, ...], reason: str, *, redact: bool) -> None:
@@ -112,17 +117,21 @@ def screen(draft: Draft, patterns: tuple[Pattern, ...], reason: str, *, redact: 
     for pattern in patterns:
         for name in [name for name in draft if name not in _NOT_TEXT]:
             before = draft[name]
-            after = _mapped(before, pattern.redact)
+            after: Any
+            if name == "verifiers":
+                after = [_mapped_verifier(entry, pattern.redact) for entry in before]
+            else:
+                after = _mapped(before, pattern.redact)
             if after == before:
                 continue
             where = "the prompt" if name == "messages" else f"`{name}`"
-            if name in _SCORED and redact:
+            if redact and _changes_the_task(name, before, after):
                 raise Drop(reason, f"{pattern.what} in {where}, which cannot be redacted and still score")
             if not redact:
                 raise Drop(reason, f"{pattern.what} in {where}")
             draft[name] = after
             if name == "messages":
-                draft["id"] = conversation_id(after)
+                draft["id"] = conversation_id(after, draft.get("tools", ()), draft.get("parents", ()))
             elif name == "responses" and "preferences" in draft:
                 draft["preferences"] = _renamed(draft["preferences"], before, after)
 

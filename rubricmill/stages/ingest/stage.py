@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from rubricmill.core.plugins import plugin_fingerprint
 from rubricmill.core.records import Prompt, Record
 from rubricmill.core.schema import frame_of, records_of
 from rubricmill.recipe.sources import Source
@@ -81,6 +82,7 @@ class RawPrompts(SourceStage):
                         signature,
                         source.name,
                         source.domain,
+                        [plugin_fingerprint(name, self.recipe.folder) for name in source.verifiers],
                         sample,
                         limit,
                         origin.alone,

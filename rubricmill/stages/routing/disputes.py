@@ -1,30 +1,29 @@
 """Checking a source's answer against the teacher's."""
 
 import asyncio
+from collections.abc import Sequence
 
-from rubricmill.core.records import RoutedPrompt
+from rubricmill.core.records import Message
 from rubricmill.models import Models, Reply, gather
-from rubricmill.verifiers import answers
+from rubricmill.verifiers import Verifier
 
 
-async def disputed_answer(models: Models, prompt: RoutedPrompt, solutions: int) -> str | None:
+async def disputed_answer(
+    models: Models, verifier: Verifier, rendered: Sequence[Message], solutions: int
+) -> str | None:
     """The other answer that every one of the teacher's solutions gives, if there is one."""
+
+    def contradiction(reply: Reply, earlier: Verifier | None) -> Verifier | None:
+        if reply.cut_off or verifier.verify(reply.text, rendered).passed:
+            return None
+        rival = earlier or verifier.rival(reply.text)
+        return rival if rival and rival.verify(reply.text, rendered).passed else None
+
     if models.batched("teacher"):
-        await gather(*(models.ask("teacher", prompt.rendered, sample=sample) for sample in range(solutions)))
-    other = None
+        await gather(*(models.ask("teacher", rendered, sample=sample) for sample in range(solutions)))
+    rival = None
     for sample in range(solutions):
-        reply = await models.ask("teacher", prompt.rendered, sample=sample)
-        other = await asyncio.to_thread(_contradiction, reply, prompt, other)
-        if other is None:
+        reply = await models.ask("teacher", rendered, sample=sample)
+        if (rival := await asyncio.to_thread(contradiction, reply, rival)) is None:
             break
-    return other
-
-
-def _contradiction(reply: Reply, prompt: RoutedPrompt, earlier: str | None) -> str | None:
-    def gives(answer: str) -> bool:
-        return answers.matches(reply.text, answer, kind=prompt.answer_kind, choices=prompt.choices)
-
-    if reply.cut_off or gives(prompt.answer or ""):
-        return None
-    other = earlier or answers.final_answer(reply.text)
-    return other if other and gives(other) else None
+    return rival.plain_answer() if rival else None

@@ -51,19 +51,19 @@ _CHARACTERS_READ = 4000
 _CUES_OVER_A_NUMBER = 3
 
 
-def domains_of(texts: pl.Series, answer_kinds: pl.Series) -> pl.Series:
-    """The domain with the most distinct cues in each text; null where there is none."""
+def domains_of(texts: pl.Series, usual: pl.Series) -> pl.Series:
+    """The usual domain of each prompt's verifier, else the one with the most distinct cues, else null."""
     text = pl.col("text").str.slice(0, _CHARACTERS_READ).str.to_lowercase()
-    hits = pl.DataFrame({"text": texts, "kind": answer_kinds}).select(
-        "kind",
+    hits = pl.DataFrame({"text": texts, "usual": usual}).select(
+        "usual",
         **{
             domain: text.str.extract_all(rf"(?-u:\b)(?:{cues})(?-u:\b)").list.n_unique()
             for domain, cues in _CUES.items()
         },
     )
     most = pl.max_horizontal(*_CUES)
-    numeric = pl.col("kind").is_in(["number", "expression"])
+    numeric = pl.col("usual").eq_missing("math")
     other_field = pl.max_horizontal("science", "medicine", "code")
     best = pl.coalesce(pl.when((pl.col(name) == most) & (most > 0)).then(pl.lit(name)) for name in _CUES)
     is_math = numeric & (most < _CUES_OVER_A_NUMBER) & (other_field < _CUES_OVER_A_NUMBER - 1)
-    return hits.select(pl.when(is_math).then(pl.lit("math")).otherwise(best)).to_series()
+    return hits.select(pl.coalesce(pl.when(is_math | ~numeric).then("usual"), best)).to_series()

@@ -1,27 +1,27 @@
 """The routed_prompts stage."""
 
-import asyncio
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 import polars as pl
 from pydantic import BaseModel
 
 from rubricmill.core.errors import Drop
-from rubricmill.core.records import CodeTests, Message, Record, RoutedPrompt, UniquePrompt
-from rubricmill.core.schema import frame_of, frame_of_dicts
+from rubricmill.core.records import Prompt, Record, RoutedPrompt, UniquePrompt
+from rubricmill.core.schema import frame_of, frame_of_dicts, records_of
 from rubricmill.models import CallEstimate
-from rubricmill.runner.stage import Part, Row, RowStage, Screened, Summary, dropped
+from rubricmill.runner.stage import LedgerRow, Part, Row, RowStage, Screened, Summary
 from rubricmill.runner.tables import left_table
-from rubricmill.stages.routing import rules
 from rubricmill.stages.routing.disputes import disputed_answer
 from rubricmill.stages.routing.domains import DOMAINS, UNKNOWN, domains_of
+from rubricmill.stages.routing.route import Route, route_of
 from rubricmill.stages.shared.judging.sizes import CHARACTERS_A_TOKEN
-from rubricmill.verifiers.programs import missing_modules
+from rubricmill.verifiers import Verifier
+from rubricmill.verifiers.kinds import verifiers_of
 
-_QUESTION = pl.col("messages").list.last().struct.field("content")
-_HAS_TESTS = (
-    pl.sum_horizontal(pl.col("tests").struct.field(name).list.len() for name in ("asserts", "cases")) > 0
-)
+# They can be most of a prompt's bytes, and no verifier looks at them.
+_UNREAD = ("responses", "preferences", "rubric")
 _CHARACTERS_SHOWN = 4000
 _FLAG_MEANINGS = {
     "guessable": "a coin would get the answer right half of the time",
@@ -35,34 +35,14 @@ class _Review(BaseModel):
     exact: bool
 
 
-class _Added(Record):
-    rendered: list[Message]
-    flags: list[str]
+def _usual_domain(verifiers: Sequence[Verifier]) -> str | None:
+    first = max(verifiers, key=lambda verifier: verifier.decides_task, default=None)
+    return first.usual_domain() if first else None
 
 
-def _with_listed_choices(prompts: pl.DataFrame) -> pl.DataFrame:
-    """A question may hold its own options. Unless the scorer knows them, "B" is not the answer "Paris"."""
-    may_list = (
-        pl.col("answer").is_not_null()
-        & (pl.col("choices").list.len() == 0)
-        & _QUESTION.str.contains(r"\n[ \t]*\(?[Bb][).:][ \t]")
-    )
-    candidates = prompts.filter(may_list).select("id", _QUESTION, "answer")
-    if candidates.is_empty():
-        return prompts
-    listed = [rules.listed_choices(question, answer) for _, question, answer in candidates.iter_rows()]
-    found = candidates.select("id", choices=pl.Series(listed, dtype=prompts.schema["choices"]))
-    return prompts.update(found, on="id")
-
-
-def _untestable(prompts: pl.DataFrame, packages: list[str]) -> pl.DataFrame:
-    """Every rollout would fail these, and they would be taken for too hard."""
-    tested = prompts.filter(_HAS_TESTS)
-    missing = [", ".join(missing_modules(CodeTests(**tests), packages)) for tests in tested["tests"]]
-    lacking = tested.with_columns(missing=pl.Series(missing, dtype=pl.String)).filter(pl.col("missing") != "")
-    return dropped(
-        lacking, "untestable", pl.format("its tests import {}, which the sandbox lacks", "missing")
-    )
+def _usable(verifiers: Sequence[Verifier], exact: bool) -> list[Verifier]:
+    """`exact`: the writer has found that the answer has one right wording."""
+    return [verifier for verifier in verifiers if exact or not verifier.needs_review()]
 
 
 class RoutedPrompts(RowStage):
@@ -71,72 +51,70 @@ class RoutedPrompts(RowStage):
     inputs = ("clean_prompts",)
     prompts = "clean_prompts"
 
-    @property
+    @cached_property
     def review(self) -> str:
         return self.recipe.routing.review or ("never" if self.context.models.batched("writer") else "answers")
 
     def fingerprint(self) -> object:
         models, settings = self.context.models, self.recipe.routing
         return {
-            "rules": rules.REVISION,
             "settings": settings.model_dump(mode="json") | {"review": self.review},
-            "systems": self._systems(),
-            "packages": self.recipe.reward.sandbox.packages,
-            "formats": [rules.instruction_for(kind) for kind in rules.FORMATS],
+            "systems": self._systems,
+            "sandbox": self.recipe.reward.sandbox.model_dump(),
             "templates": self.context.templates.hashes("route"),
             "writer": models.identity("writer") if self.review != "never" else None,
             "teacher": models.identity("teacher") if settings.check_answers else None,
         }
 
     def screen(self, prompts: pl.DataFrame) -> Screened:
-        untestable = _untestable(prompts, self.recipe.reward.sandbox.packages)
-        ruled = self._ruled(prompts.join(untestable, on="id", how="anti", maintain_order="left"))
-        unsure = pl.col("comparison").eq_missing("unsure")
-        needs_model = (
-            (unsure & (self.review != "never"))
-            | (pl.col("domain").is_null() & (self.review == "all"))
-            | (pl.col("comparison").is_not_null() & ~unsure & (self.recipe.routing.check_answers > 0))
+        given = list(records_of(Prompt, prompts.drop(_UNREAD)))
+        found = [verifiers_of(prompt) for prompt in given]
+        questions = prompts["messages"].list.last().struct["content"]
+        guessed = domains_of(questions, pl.Series(map(_usual_domain, found), dtype=pl.String))
+        routes, left, undecided = [], [], []
+        for prompt, verifiers, domain in zip(given, found, prompts["domain"].fill_null(guessed), strict=True):
+            if self._asks_writer(verifiers, domain) or self._to_dispute(verifiers):
+                undecided.append((prompt.id, domain))
+                continue
+            try:
+                routes.append(self._unless_flagged(self._route(prompt, verifiers, domain)))
+            except Drop as drop:
+                place = prompt.model_dump(include=set(LedgerRow.model_fields))
+                left.append(place | {"status": "dropped", "reason": drop.reason, "detail": drop.detail})
+        replaced = (set(Route.model_fields) & set(prompts.columns)) - {"id"}
+        routed = prompts.drop(replaced).join(frame_of(Route, routes), on="id", maintain_order="left")
+        return Screened(
+            Part({self.name: routed}, frame_of_dicts(LedgerRow, left)),
+            pl.DataFrame(undecided, {"id": pl.String, "domain": pl.String}, orient="row"),
         )
-        routed = self._routed(ruled.filter(~needs_model))
-        dropping = pl.col("flags").list.filter(pl.element().is_in(self.recipe.routing.drop)).list.first()
-        left = dropped(routed.filter(dropping.is_not_null()), dropping, dropping.replace(_FLAG_MEANINGS))
-        settled = Part({self.name: routed.filter(dropping.is_null())}, pl.concat([untestable, left]))
-        return Screened(settled, ruled.filter(needs_model).select("id", "comparison", "domain"))
 
     async def work(self, row: Row, out: list[Record]) -> None:
-        given = row.one(self.prompts, UniquePrompt)
-        comparison, domain = (row.tables["screen"][0][name] for name in ("comparison", "domain"))
-        unsure = comparison == "unsure"
-        if (unsure and self.review != "never") or (domain is None and self.review == "all"):
-            review = await self._ask_writer(given, given.answer if unsure else None)
-            comparison = "text" if unsure and review.exact else comparison
-            domain = domain or review.domain
-        ruled = _with_listed_choices(frame_of(UniquePrompt, [given])).with_columns(
-            comparison=pl.lit(comparison, pl.String), domain=pl.lit(domain, pl.String)
-        )
-        prompt = RoutedPrompt.model_validate(
-            (await asyncio.to_thread(self._routed, ruled)).row(0, named=True)
-        )
-        evidence = ""
+        prompt, domain = row.one(self.prompts, UniquePrompt), row.tables["screen"][0]["domain"]
+        verifiers, exact = verifiers_of(prompt), False
+        if self._asks_writer(verifiers, domain):
+            answer = next((each.plain_answer() for each in verifiers if each.needs_review()), None)
+            review = await self._ask_writer(prompt, answer)
+            domain, exact = domain or review.domain, review.exact
+        route, evidence = self._route(prompt, verifiers, domain, exact=exact), ""
         solutions = self.recipe.routing.check_answers
-        if prompt.answer_kind and (other := await disputed_answer(self.context.models, prompt, solutions)):
-            prompt = prompt.model_copy(update={"flags": [*prompt.flags, "answer_disputed"]})
-            evidence = f": `{other}` in {solutions} solutions, where the source has `{prompt.answer}`"
-        for flag in reversed(prompt.flags):
-            if flag in self.recipe.routing.drop:
-                raise Drop(flag, _FLAG_MEANINGS[flag] + (evidence if flag == "answer_disputed" else ""))
-        out.append(prompt)
+        if (verifier := self._to_dispute(verifiers, exact=exact)) and (
+            other := await disputed_answer(self.context.models, verifier, route.rendered, solutions)
+        ):
+            route = route.model_copy(update={"flags": [*route.flags, "answer_disputed"]})
+            evidence = (
+                f": `{other}` in {solutions} solutions, where the source has `{verifier.plain_answer()}`"
+            )
+        out.append(RoutedPrompt(**dict(prompt) | dict(self._unless_flagged(route, evidence))))
 
     def estimate(self, row: Row) -> list[CallEstimate]:
-        prompt = row.tables["unique_prompts"][0]
-        tokens = sum(len(message["content"]) for message in prompt["messages"]) // CHARACTERS_A_TOKEN
-        comparison = rules.comparison_for(prompt["answer"], prompt["choices"])
-        estimates = []
-        if comparison == "unsure" and self.review != "never":
-            estimates.append(CallEstimate("writer", 1, 1, tokens + 150, 20))
-        elif self.review == "all" and not prompt["domain"]:
-            estimates.append(CallEstimate("writer", 0, 1, tokens + 150, 20))
-        if comparison and self.recipe.routing.check_answers:
+        prompt = row.one("unique_prompts", Prompt)
+        tokens = sum(len(message.content) for message in prompt.messages) // CHARACTERS_A_TOKEN
+        verifiers, estimates = verifiers_of(prompt), []
+        if self._asks_writer(verifiers, prompt.domain):
+            # Where only the domain is wanted, its words may yet tell it.
+            surely = self._asks_writer(verifiers, UNKNOWN)
+            estimates.append(CallEstimate("writer", int(surely), 1, tokens + 150, 20))
+        if self._to_dispute(verifiers, exact=True):
             estimates.append(CallEstimate("teacher", 1, self.recipe.routing.check_answers, tokens, None))
         return estimates
 
@@ -168,59 +146,36 @@ class RoutedPrompts(RowStage):
         left = self.context.table(left_table(self.name)).scan()
         if not (untestable := left.filter(reason="untestable").select("detail").collect()).is_empty():
             warnings.append(
-                f"{untestable.height:,} prompts are `untestable`. Of the first, {untestable[0, 0]}. "
-                "To keep them, add the module and those that it imports to `reward.sandbox.packages`."
+                f"{untestable.height:,} prompts are `untestable`. Of the first, {untestable[0, 0]}."
             )
         facts = {kind: kinds.get(kind, 0) for kind in ("verifiable", "open_ended")}
         return Summary(facts | {"domains": domains, "flags": flags}, warnings)
 
+    @cached_property
     def _systems(self) -> dict[str, str]:
         return {source.name: source.system for source in self.recipe.sources if source.system}
 
-    def _ruled(self, prompts: pl.DataFrame) -> pl.DataFrame:
-        """With each prompt's `comparison`, and its domain where a rule tells it."""
-        prompts = _with_listed_choices(prompts)
-        answered = prompts.select("answer", "choices").iter_rows()
-        comparison = pl.Series("comparison", [rules.comparison_for(*row) for row in answered], pl.String)
-        # Beside tests, an answer is one solution of many, and no program would match its text.
-        comparison = comparison.set(prompts.select(_HAS_TESTS.fill_null(False)).to_series(), None)
-        domain = pl.coalesce(
-            "domain",
-            pl.when(_HAS_TESTS).then(pl.lit("code")),
-            pl.when(pl.col("checks").list.len() > 0, pl.col("comparison").is_null()).then(
-                pl.lit("instructions")
-            ),
-            domains_of(prompts.select(_QUESTION).to_series(), comparison),
-        )
-        return prompts.with_columns(comparison).with_columns(domain=domain)
+    def _asks_writer(self, verifiers: Sequence[Verifier], domain: str | None) -> bool:
+        unsure = any(verifier.needs_review() for verifier in verifiers)
+        return (unsure and self.review != "never") or (domain is None and self.review == "all")
 
-    def _routed(self, ruled: pl.DataFrame) -> pl.DataFrame:
-        systems = self._systems()
-        ruled = ruled.with_columns(
-            answer_kind=pl.when(pl.col("comparison") != "unsure").then("comparison"),
-            has_tests=_HAS_TESTS,
-            has_checks=pl.col("checks").list.len() > 0,
-        )
-        columns = ("source", "messages", "answer", "answer_kind", "choices", "has_tests", "has_checks")
-        added = []
-        for source, messages, answer, kind, choices, has_tests, has_checks in ruled.select(
-            columns
-        ).iter_rows():
-            # An added instruction could make the prompt's own checks impossible to meet.
-            wanted: rules.Format | None = None if has_checks else "code" if has_tests else kind
-            added.append(
-                {
-                    "rendered": rules.render(messages, systems.get(source), wanted),
-                    "flags": rules.flags_for(messages[-1]["content"], answer, kind, choices) if kind else [],
-                }
-            )
-        verifiable = pl.col("answer_kind").is_not_null() | pl.col("has_tests") | pl.col("has_checks")
-        free_text = pl.col("answer_kind").is_null() & ~rules.PLACEHOLDER
-        return ruled.hstack(frame_of_dicts(_Added, added)).with_columns(
-            kind=pl.when(verifiable).then(pl.lit("verifiable")).otherwise(pl.lit("open_ended")),
-            domain=pl.col("domain").fill_null(UNKNOWN),
-            reference=pl.coalesce("reference", pl.when(free_text).then("answer")),
-        )
+    def _to_dispute(self, verifiers: Sequence[Verifier], *, exact: bool = False) -> Verifier | None:
+        """The verifier whose answer the teacher checks."""
+        if not self.recipe.routing.check_answers:
+            return None
+        return next((each for each in _usable(verifiers, exact) if each.plain_answer()), None)
+
+    def _route(
+        self, prompt: Prompt, verifiers: Sequence[Verifier], domain: str | None, *, exact: bool = False
+    ) -> Route:
+        prepared = [each.prepared(self.recipe.reward.sandbox) for each in _usable(verifiers, exact)]
+        return route_of(prompt, prepared, domain or UNKNOWN, self._systems.get(prompt.source))
+
+    def _unless_flagged(self, route: Route, dispute: str = "") -> Route:
+        for flag in reversed(route.flags):
+            if flag in self.recipe.routing.drop:
+                raise Drop(flag, _FLAG_MEANINGS[flag] + (dispute if flag == "answer_disputed" else ""))
+        return route
 
     async def _ask_writer(self, prompt: UniquePrompt, answer: str | None) -> _Review:
         question = prompt.messages[-1].content[:_CHARACTERS_SHOWN]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from rubricmill.reward.grades import Grades
 from rubricmill.stages.rubrics.records import DraftCriterion
 from rubricmill.stages.rubrics.sheet import GradeSheet
+from rubricmill.verifiers.kinds import plain_answer
 
 TEMPLATE = "leap"
 LEAP = "leap"
@@ -14,13 +15,13 @@ _LEAST_GAP = 0.1
 
 def leap_probes(sheet: GradeSheet) -> dict[str, str]:
     """The leap and a derivation, by column: the reference, or else the best of the practice responses."""
-    if not (sheet.tests_process and sheet.prompt.answer_kind):
+    if not (sheet.tests_process and (answer := plain_answer(sheet.prompt.verifiers))):
         return {}
     practice = sheet.examples.practice
     wins = Counter(pair.better for pair in practice.pairs)
     wins.subtract(pair.worse for pair in practice.pairs)
     best = sorted(practice.responses, key=lambda each: (each.origin != "reference", -wins[each.key]))[:1]
-    leap = sheet.grader.templates.render(TEMPLATE, answer=sheet.prompt.answer)
+    leap = sheet.grader.templates.render(TEMPLATE, answer=answer)
     return {LEAP: leap} | {each.key: each.text for each in best}
 
 

@@ -4,12 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rubricmill.core.records import AnswerKind
 from rubricmill.core.thinking import visible_text
 from rubricmill.verifiers.answers.choices import chosen_letters, letters_of
 from rubricmill.verifiers.answers.final import DOUBT, Statement, announced, final_statement
-from rubricmill.verifiers.answers.kinds import bare
-from rubricmill.verifiers.answers.kinds import format_instruction as format_instruction
+from rubricmill.verifiers.answers.kinds import AnswerKind, bare
 from rubricmill.verifiers.answers.kinds import kind_of as kind_of
 from rubricmill.verifiers.answers.maths import same_value, states_value
 from rubricmill.verifiers.answers.text import same_text, states_text, unwrapped

@@ -1,13 +1,15 @@
-"""How an answer is compared, and how a policy is told to give it."""
+"""How an answer is compared."""
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
-from rubricmill.core.records import AnswerKind
 from rubricmill.verifiers.answers.choices import letters_of
 from rubricmill.verifiers.answers.final import announced
 from rubricmill.verifiers.answers.numbers import read_quantity
 from rubricmill.verifiers.answers.text import unwrapped
+
+AnswerKind = Literal["number", "expression", "choice", "text"]
 
 _FUNCTIONS = re.compile(
     r"\\[a-zA-Z]+|\b(?:sqrt|sin|cos|tan|cot|sec|csc|log|ln|exp|pi|inf|infinity|oo|or|and)\b"
@@ -24,13 +26,6 @@ _LITERAL = re.compile(
     re.I,
 )
 _FORMULA = re.compile(r"(?:[A-Z][a-z]?\d*){2,}")
-
-_INSTRUCTIONS: dict[AnswerKind, str] = {
-    "number": "Put your final answer in \\boxed{}.",
-    "expression": "Put your final answer in \\boxed{}.",
-    "choice": "Put the letter of your final answer in \\boxed{}.",
-    "text": 'End with a line "Answer: " followed by your final answer alone.',
-}
 
 
 def bare(answer: object) -> str:
@@ -60,8 +55,3 @@ def kind_of(answer: str, choices: Sequence[str] = ()) -> AnswerKind:
     if has_words and not re.search(r"\\[a-zA-Z]{2}|\^", symbols):
         return "text"
     return "expression" if _MATHS.search(text) else "text"
-
-
-def format_instruction(kind: AnswerKind) -> str:
-    """A sentence for the prompt, which asks for the answer in a form that `matches` reads."""
-    return _INSTRUCTIONS[kind]

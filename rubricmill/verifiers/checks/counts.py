@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from rubricmill.verifiers.checks.rule import Count, Relation, Rule, Text, compare
+from rubricmill.verifiers.checks.constraint import Constraint, Count, Relation, Text, compare
 from rubricmill.verifiers.checks.units import count_items, count_sentences, count_words
 
 
@@ -14,7 +14,7 @@ def divided(response: str, divider: str) -> list[str] | None:
     return [part for part in parts if part] if all(parts[1:-1]) else None
 
 
-class Words(Rule, name="length_constraints:number_words"):
+class Words(Constraint, name="length_constraints:number_words"):
     """has {relation} {num_words} words."""
 
     relation: Relation
@@ -24,7 +24,7 @@ class Words(Rule, name="length_constraints:number_words"):
         return compare(count_words(response), self.relation, self.num_words)
 
 
-class Sentences(Rule, name="length_constraints:number_sentences"):
+class Sentences(Constraint, name="length_constraints:number_sentences"):
     """has {relation} {num_sentences} sentences."""
 
     relation: Relation
@@ -34,7 +34,7 @@ class Sentences(Rule, name="length_constraints:number_sentences"):
         return compare(count_sentences(response), self.relation, self.num_sentences)
 
 
-class DividedParagraphs(Rule, name="length_constraints:number_paragraphs"):
+class DividedParagraphs(Constraint, name="length_constraints:number_paragraphs"):
     """has exactly {num_paragraphs} paragraphs, with the divider *** between them."""
 
     num_paragraphs: Count
@@ -44,7 +44,7 @@ class DividedParagraphs(Rule, name="length_constraints:number_paragraphs"):
         return parts is not None and len(parts) == self.num_paragraphs
 
 
-class ParagraphOpening(Rule, name="length_constraints:nth_paragraph_first_word"):
+class ParagraphOpening(Constraint, name="length_constraints:nth_paragraph_first_word"):
     """has exactly {num_paragraphs} paragraphs, and number {nth_paragraph} starts with "{first_word}"."""
 
     num_paragraphs: Count
@@ -59,7 +59,7 @@ class ParagraphOpening(Rule, name="length_constraints:nth_paragraph_first_word")
         return re.split(r"""[.,?!'"]""", opening, maxsplit=1)[0].lower() == self.first_word.strip().lower()
 
 
-class Characters(Rule, name="count:characters"):
+class Characters(Constraint, name="count:characters"):
     """has {relation} {count} characters, spaces included."""
 
     relation: Relation
@@ -69,7 +69,7 @@ class Characters(Rule, name="count:characters"):
         return compare(len(response.strip()), self.relation, self.count)
 
 
-class Lines(Rule, name="count:lines"):
+class Lines(Constraint, name="count:lines"):
     """has {relation} {count} lines that are not blank."""
 
     relation: Relation
@@ -79,7 +79,7 @@ class Lines(Rule, name="count:lines"):
         return compare(sum(bool(line.strip()) for line in response.splitlines()), self.relation, self.count)
 
 
-class Items(Rule, name="count:items"):
+class Items(Constraint, name="count:items"):
     """has {relation} {count} list items, bulleted or numbered."""
 
     relation: Relation
@@ -89,7 +89,7 @@ class Items(Rule, name="count:items"):
         return compare(count_items(response), self.relation, self.count)
 
 
-class Paragraphs(Rule, name="count:paragraphs"):
+class Paragraphs(Constraint, name="count:paragraphs"):
     """has {relation} {count} paragraphs, with blank lines between them."""
 
     relation: Relation

@@ -3,8 +3,8 @@
 import json
 import re
 
+from rubricmill.verifiers.checks.constraint import Constraint, Count, Text
 from rubricmill.verifiers.checks.counts import divided
-from rubricmill.verifiers.checks.rule import Count, Rule, Text
 
 
 def _refuse_constant(name: str) -> None:
@@ -20,7 +20,7 @@ def parse_json(response: str) -> object:
         raise ValueError("nested too deeply") from None
 
 
-class Json(Rule, name="detectable_format:json_format"):
+class Json(Constraint, name="detectable_format:json_format"):
     """is valid JSON and nothing else."""
 
     def holds(self, response: str) -> bool:
@@ -31,7 +31,7 @@ class Json(Rule, name="detectable_format:json_format"):
         return True
 
 
-class Bullets(Rule, name="detectable_format:number_bullet_lists"):
+class Bullets(Constraint, name="detectable_format:number_bullet_lists"):
     """has exactly {num_bullets} bullet points that start with * or -."""
 
     num_bullets: Count
@@ -40,7 +40,7 @@ class Bullets(Rule, name="detectable_format:number_bullet_lists"):
         return len(re.findall(r"^[^\S\n]*+(?:-|\*[^*])", response, re.MULTILINE)) == self.num_bullets
 
 
-class Highlights(Rule, name="detectable_format:number_highlighted_sections"):
+class Highlights(Constraint, name="detectable_format:number_highlighted_sections"):
     """highlights at least {num_highlights} passages with *asterisks*."""
 
     num_highlights: Count
@@ -50,7 +50,7 @@ class Highlights(Rule, name="detectable_format:number_highlighted_sections"):
         return sum(bool(passage.strip()) for passage in passages) >= self.num_highlights
 
 
-class Sections(Rule, name="detectable_format:multiple_sections"):
+class Sections(Constraint, name="detectable_format:multiple_sections"):
     """has at least {num_sections} sections, each marked "{section_spliter}" and its number."""
 
     section_spliter: Text
@@ -62,7 +62,7 @@ class Sections(Rule, name="detectable_format:multiple_sections"):
         )
 
 
-class Title(Rule, name="detectable_format:title"):
+class Title(Constraint, name="detectable_format:title"):
     """has a title in double angle brackets, like <<this>>."""
 
     def holds(self, response: str) -> bool:
@@ -70,7 +70,7 @@ class Title(Rule, name="detectable_format:title"):
         return any(title.strip("<> \t") for title in titles)
 
 
-class Placeholders(Rule, name="detectable_content:number_placeholders"):
+class Placeholders(Constraint, name="detectable_content:number_placeholders"):
     """has at least {num_placeholders} placeholders in square brackets, like [name]."""
 
     num_placeholders: Count
@@ -79,7 +79,7 @@ class Placeholders(Rule, name="detectable_content:number_placeholders"):
         return len(re.findall(r"\[[^\[\]\n]*+\]", response)) >= self.num_placeholders
 
 
-class Postscript(Rule, name="detectable_content:postscript"):
+class Postscript(Constraint, name="detectable_content:postscript"):
     """has a postscript that starts with "{postscript_marker}"."""
 
     postscript_marker: Text
@@ -90,7 +90,7 @@ class Postscript(Rule, name="detectable_content:postscript"):
         return bool(re.search(r"(?<![a-z])" + r"\s?".join(map(re.escape, pieces)), response, re.IGNORECASE))
 
 
-class TwoResponses(Rule, name="combination:two_responses"):
+class TwoResponses(Constraint, name="combination:two_responses"):
     """gives two different answers, with ****** between them."""
 
     def holds(self, response: str) -> bool:

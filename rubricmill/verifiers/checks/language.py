@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from rubricmill.verifiers.checks.rule import Rule
+from rubricmill.verifiers.checks.constraint import Constraint
 
 # The detector reads no more than this anyway, and its clean-up of a longer text is slow.
 _DETECTED_CHARACTERS = 10_000
@@ -46,7 +46,7 @@ def language_of(text: str) -> str | None:
         return None
 
 
-class Language(Rule, name="language:response_language"):
+class Language(Constraint, name="language:response_language"):
     """is written in the language whose ISO 639-1 code is "{language}"."""
 
     language: str
@@ -64,14 +64,14 @@ class Language(Rule, name="language:response_language"):
         return language_of(response) == self.language
 
 
-class EnglishCapitals(Rule, name="change_case:english_capital"):
+class EnglishCapitals(Constraint, name="change_case:english_capital"):
     """is in English, in capital letters only."""
 
     def holds(self, response: str) -> bool:
         return response.isupper() and _may_be_english(response)
 
 
-class EnglishLowercase(Rule, name="change_case:english_lowercase"):
+class EnglishLowercase(Constraint, name="change_case:english_lowercase"):
     """is in English, in lowercase letters only."""
 
     def holds(self, response: str) -> bool:

@@ -10,33 +10,33 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from rubricmill.verifiers.checks.constraint import Constraint
 from rubricmill.verifiers.checks.formats import parse_json
-from rubricmill.verifiers.checks.rule import Rule
 from rubricmill.verifiers.workers import Overran, Workers
 
 _MOST_REPEATS = 1_000_000
 _workers = Workers("rubricmill.verifiers.checks.patterns:decide", seconds=1)
 
 
-def decide(kind: str, rule: Any, response: str) -> bool | None:
+def decide(kind: str, constraint: Any, response: str) -> bool | None:
     """Runs in the worker. None where the response is too much to decide."""
     try:
         if kind == "pattern":
             import regex
 
-            return bool(regex.search(rule, response))
+            return bool(regex.search(constraint, response))
         from jsonschema.validators import validator_for
         from referencing import Registry
 
         # With a registry of its own, the validator fetches no `$ref` from the network.
-        return bool(validator_for(rule)(rule, registry=Registry()).is_valid(parse_json(response)))
+        return bool(validator_for(constraint)(constraint, registry=Registry()).is_valid(parse_json(response)))
     except (ValueError, ArithmeticError, RecursionError, MemoryError):
         return None
 
 
-def _decided(kind: str, rule: object, response: str) -> bool | None:
+def _decided(kind: str, constraint: object, response: str) -> bool | None:
     try:
-        result: bool | None = _workers.call(kind, rule, response.strip())
+        result: bool | None = _workers.call(kind, constraint, response.strip())
     except Overran:
         return None
     return result
@@ -57,7 +57,7 @@ def _compiled(pattern: str) -> str:
     return pattern
 
 
-class Matches(Rule, name="regex:matches"):
+class Matches(Constraint, name="regex:matches"):
     """has a match for the regular expression `{pattern}`."""
 
     pattern: str = Field(min_length=1)
@@ -67,7 +67,7 @@ class Matches(Rule, name="regex:matches"):
         return _decided("pattern", self.pattern, response) is True
 
 
-class Avoids(Rule, name="regex:avoids"):
+class Avoids(Constraint, name="regex:avoids"):
     """has no match for the regular expression `{pattern}`."""
 
     pattern: str = Field(min_length=1)
@@ -84,7 +84,7 @@ def _references(schema: object) -> list[str]:
     return [target for item in schema for target in _references(item)] if isinstance(schema, list) else []
 
 
-class JsonSchema(Rule, name="json:schema"):
+class JsonSchema(Constraint, name="json:schema"):
     """is JSON and nothing else, and fits the JSON Schema {schema}."""
 
     json_schema: dict[str, Any] = Field(alias="schema")

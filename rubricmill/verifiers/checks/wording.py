@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from rubricmill.verifiers.checks.rule import Count, Relation, Rule, Text, compare
+from rubricmill.verifiers.checks.constraint import Constraint, Count, Relation, Text, compare
 
 
 def _whole_word(word: str) -> str:
@@ -13,7 +13,7 @@ def _whole_word(word: str) -> str:
     return r"\b" * before + re.escape(word) + r"\b" * after
 
 
-class Keywords(Rule, name="keywords:existence"):
+class Keywords(Constraint, name="keywords:existence"):
     """contains each of {keywords}."""
 
     keywords: list[Text] = Field(min_length=1)
@@ -23,7 +23,7 @@ class Keywords(Rule, name="keywords:existence"):
         return all(keyword.lower() in lowered for keyword in self.keywords)
 
 
-class ForbiddenWords(Rule, name="keywords:forbidden_words"):
+class ForbiddenWords(Constraint, name="keywords:forbidden_words"):
     """contains none of the words {forbidden_words}."""
 
     forbidden_words: list[Text] = Field(min_length=1)
@@ -33,7 +33,7 @@ class ForbiddenWords(Rule, name="keywords:forbidden_words"):
         return not re.search(pattern, response, re.IGNORECASE)
 
 
-class KeywordFrequency(Rule, name="keywords:frequency"):
+class KeywordFrequency(Constraint, name="keywords:frequency"):
     """contains "{keyword}" {relation} {frequency} times."""
 
     keyword: Text
@@ -44,7 +44,7 @@ class KeywordFrequency(Rule, name="keywords:frequency"):
         return compare(response.lower().count(self.keyword.strip().lower()), self.relation, self.frequency)
 
 
-class LetterFrequency(Rule, name="keywords:letter_frequency"):
+class LetterFrequency(Constraint, name="keywords:letter_frequency"):
     """contains the character "{letter}" {let_relation} {let_frequency} times."""
 
     letter: str = Field(min_length=1, max_length=1)
@@ -55,7 +55,7 @@ class LetterFrequency(Rule, name="keywords:letter_frequency"):
         return compare(response.lower().count(self.letter.lower()), self.let_relation, self.let_frequency)
 
 
-class CapitalWords(Rule, name="change_case:capital_word_frequency"):
+class CapitalWords(Constraint, name="change_case:capital_word_frequency"):
     """has {capital_relation} {capital_frequency} words in all capitals."""
 
     capital_relation: Relation
@@ -66,14 +66,14 @@ class CapitalWords(Rule, name="change_case:capital_word_frequency"):
         return compare(sum(word.isupper() for word in words), self.capital_relation, self.capital_frequency)
 
 
-class NoComma(Rule, name="punctuation:no_comma"):
+class NoComma(Constraint, name="punctuation:no_comma"):
     """has no commas."""
 
     def holds(self, response: str) -> bool:
         return not re.search("[,，،]", response)
 
 
-class Opening(Rule, name="startend:start_checker"):
+class Opening(Constraint, name="startend:start_checker"):
     """starts with "{start_phrase}"."""
 
     start_phrase: Text
@@ -83,7 +83,7 @@ class Opening(Rule, name="startend:start_checker"):
         return opening.startswith(phrase) or opening.lstrip('"').startswith(phrase)
 
 
-class Ending(Rule, name="startend:end_checker"):
+class Ending(Constraint, name="startend:end_checker"):
     """ends with "{end_phrase}"."""
 
     end_phrase: Text
@@ -93,7 +93,7 @@ class Ending(Rule, name="startend:end_checker"):
         return ending.endswith(phrase) or ending.rstrip('"').endswith(phrase)
 
 
-class Quotation(Rule, name="startend:quotation"):
+class Quotation(Constraint, name="startend:quotation"):
     """is wrapped whole in double quotation marks."""
 
     def holds(self, response: str) -> bool:
@@ -101,7 +101,7 @@ class Quotation(Rule, name="startend:quotation"):
         return len(text) > 1 and text[0] == text[-1] == '"'
 
 
-class RepeatedPrompt(Rule, name="combination:repeat_prompt"):
+class RepeatedPrompt(Constraint, name="combination:repeat_prompt"):
     """starts by repeating, word for word, "{prompt_to_repeat}"."""
 
     prompt_to_repeat: Text
@@ -110,7 +110,7 @@ class RepeatedPrompt(Rule, name="combination:repeat_prompt"):
         return response.strip().lower().startswith(self.prompt_to_repeat.strip().lower())
 
 
-class ConstrainedResponse(Rule, name="detectable_format:constrained_response"):
+class ConstrainedResponse(Constraint, name="detectable_format:constrained_response"):
     """says "My answer is yes.", "My answer is no." or "My answer is maybe."."""
 
     def holds(self, response: str) -> bool:

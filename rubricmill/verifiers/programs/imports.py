@@ -5,13 +5,11 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from rubricmill.core.records import CodeTests
-
 _PROVIDED = sys.stdlib_module_names | {"solution", "__main__"}
 
 
-def missing_modules(tests: CodeTests, packages: Sequence[str]) -> list[str]:
-    imported = {module for source in (tests.preamble, *tests.asserts) for module in _imported(source)}
+def missing_modules(sources: Sequence[str], packages: Sequence[str]) -> list[str]:
+    imported = {module for source in sources for module in _imported(source)}
     return sorted(imported - _PROVIDED - set(packages))
 
 

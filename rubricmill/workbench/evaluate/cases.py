@@ -72,6 +72,6 @@ def _case(context: Context, prompt: UniquePrompt, with_contrast: bool) -> Case |
     else:
         examples = Examples([response.model_copy(update={"use": "held_out"}) for response in pool], pairs)
     # It is the judge that is measured, so nothing is left for code to decide.
-    fields = prompt.model_dump(exclude={"answer", "checks", "tests"})
+    fields = prompt.model_dump(exclude={"answer", "verifiers"})
     routed = RoutedPrompt(**fields, kind="open_ended", rendered=prompt.messages)
     return Case(routed, examples) if examples.held_out.pairs else None

@@ -14,6 +14,8 @@ from rubricmill.runner.tables import Span, TableStore
 
 Values = dict[str, Any]
 EXCERPT = 300
+# Tables of release 0.1.0 have a column for each kind.
+_VERIFIERS = ("verifiers", "answer_kind", "checks", "tests")
 SHOWN_RECORDS = 12
 _TESTS = ["filter", "second_look", "certification"]
 _MARKS = {"met": "●", "partly": "◐", "not_met": "○", "undecidable": "?"}
@@ -89,7 +91,7 @@ class Story:
         if not rows:
             return []
         prompt = rows[0]
-        came_with = {name: prompt.get(name) for name in ("answer", "reference", "checks", "tests", "family")}
+        came_with = {name: prompt.get(name) for name in ("answer", "reference", *_VERIFIERS, "family")}
         counts = {
             name: len(prompt[name]) or None for name in ("responses", "preferences", "rubric", "passages")
         }
@@ -113,7 +115,7 @@ class Story:
     def _route(self) -> list[str]:
         lines = []
         for row in self.rows("routed_prompts"):
-            lines.append(_fields({name: row[name] for name in ("kind", "answer_kind", "domain", "flags")}))
+            lines.append(_fields({name: row.get(name) for name in ("kind", *_VERIFIERS, "domain", "flags")}))
             if row["rendered"] != row["messages"]:
                 lines += [
                     "The policy sees:",
@@ -180,7 +182,7 @@ def _fields(row: Values) -> str:
 
 def _short(value: object) -> str:
     if isinstance(value, dict):
-        value = ", ".join(f"{name} {_short(inner)}" for name, inner in value.items())
+        value = ", ".join(f"{name} {_short(inner)}" for name, inner in value.items() if inner is not None)
     elif isinstance(value, list):
         value = ", ".join(map(_short, value))
     text = f"{value:.3g}" if isinstance(value, float) else " ".join(str(value).split())

@@ -45,6 +45,6 @@ def _pair(prompt: UniquePrompt) -> Pair | None:
     labels = labels_of(prompt)
     if not labels.pairs:
         return None
-    fields = prompt.model_dump(exclude={"answer", "checks", "tests"})
+    fields = prompt.model_dump(exclude={"answer", "verifiers"})
     better, worse = (labels.texts[key] for key in labels.pairs[0])
     return Pair(RoutedPrompt(**fields, kind="open_ended", rendered=prompt.messages), better, worse)

@@ -35,7 +35,10 @@ def sampled_rows(tables: Tables) -> Rows:
     raw = by_id("raw_prompts", f"{turns.format('messages')}, left(answer, 300) AS answer")
     routed = by_id(
         "routed_prompts",
-        f"{turns.format('rendered')}, left(answer, 300) AS answer, domain, kind, flags, checks",
+        f"{turns.format('rendered')}, left(answer, 300) AS answer, domain, kind, flags, "
+        # Tables of release 0.1.0 have only `checks`.
+        "[each.name || ' ' || each.arguments[:150] FOR each IN COLUMNS('^(verifiers|checks)$')] "
+        "AS verifiers",
     )
     splits = by_id("shards", "split", "variant = ''")
     measures = by_id("difficulty", "pass_rate, passes, rollouts, reward_mean, reward_spread")

@@ -72,7 +72,7 @@ def test_score_refuses_bad_input(dataset, tmp_path, row, message):
 def test_doctor_on_a_training_node(dataset, judge):
     ready = run("doctor", dataset, RUBRICMILL_JUDGE_BASE_URL=judge.url, RUBRICMILL_JUDGE_MODEL="another")
     assert ready.exit_code == 0
-    assert "ok      sandbox" in ready.output
+    assert "ok      verifier tests: it runs in the sandbox" in ready.output
     assert "warning judge: `another`" in ready.output
 
     unset = run("doctor", dataset)
@@ -96,5 +96,5 @@ def test_doctor_on_a_recipe(tmp_path):
     assert isinstance(result.exception, RunError)
     lines = result.output.splitlines()
     assert [line.partition(":")[0] for line in lines if not line.startswith("ok")] == ["failed  teacher"]
-    assert "ok      sandbox: bubblewrap runs code tests" in lines
+    assert "ok      verifier tests: it runs in the sandbox, and its probes hold on the first rows" in lines
     assert not (tmp_path / "build").exists()

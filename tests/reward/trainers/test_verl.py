@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from rubricmill.reward.spec import RewardSpec
+from rubricmill.verifiers.kinds import plain_answer, task_verifier
 from testbed.exports import rows_of
 from testbed.simulated_model import response_with
 
@@ -17,10 +18,10 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def good_and_bad(spec):
-    if spec.answer:
+    if answer := plain_answer(spec.verifiers):
         # Not plain numbers, so that math-verify has to work beside the antlr that Hydra pins.
-        return [rf"\boxed{{\sqrt{{{spec.answer.value}^2}}}}", r"\boxed{\pi}"]
-    if spec.tests:
+        return [rf"\boxed{{\sqrt{{{answer}^2}}}}", r"\boxed{\pi}"]
+    if task_verifier(spec.verifiers):
         return ["```python\ndef double(n):\n    return 2 * n\n```", "```python\nexit(0)\n```"]
     return [response_with(5), response_with(0)] if spec.judge else ["calm and grey", "calm, grey"]
 
@@ -40,7 +41,8 @@ def launch_arguments(dataset, folder, environment):
 def test_verl_reads_the_shards_and_calls_the_reward(dataset, judge, tmp_path):
     subprocess.run([HERE / "make_verl_env.sh", sys.executable], check=True)
     specs = [RewardSpec.from_json(row["extra_info"]["reward_spec"]) for row in rows_of(dataset)]
-    assert all(any(getattr(spec, part) for spec in specs) for part in ("answer", "tests", "checks", "judge"))
+    assert {entry.name for spec in specs for entry in spec.verifiers} == {"answer", "tests", "check"}
+    assert any(spec.judge for spec in specs)
     (tmp_path / "responses.json").write_text(
         json.dumps({spec.id: [*good_and_bad(spec), ""] for spec in specs})
     )

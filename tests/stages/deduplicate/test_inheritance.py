@@ -1,16 +1,14 @@
 import polars as pl
 
-from rubricmill.core.records import (
-    Check,
-    CodeTests,
-    GivenCriterion,
-    GivenResponse,
-    Message,
-    Preference,
-    Prompt,
-)
+from rubricmill.core.records import GivenCriterion, GivenResponse, Message, Preference, Prompt
 from rubricmill.core.schema import frame_of, records_of
 from rubricmill.stages.deduplicate.inheritance import gifts_of, inherit
+from rubricmill.verifiers.checks.verifier import Checked
+from rubricmill.verifiers.kinds import entry_of
+from rubricmill.verifiers.programs.verifier import CodeTests
+
+NO_COMMA = entry_of(Checked(name="punctuation:no_comma"))
+TESTS = entry_of(CodeTests(asserts=["assert f()"]))
 
 
 def record(source="pool", **fields):
@@ -27,8 +25,7 @@ def merged(survivor, *copies):
 def test_the_survivor_keeps_what_it_has_and_takes_what_it_lacks():
     lacking = {
         "answer": "4",
-        "checks": [Check(name="punctuation:no_comma")],
-        "tests": CodeTests(asserts=["assert f()"]),
+        "verifiers": [NO_COMMA, TESTS],
         "rubric": [GivenCriterion(text="Is kind")],
         "passages": ["Two and two make four."],
     }
@@ -36,6 +33,12 @@ def test_the_survivor_keeps_what_it_has_and_takes_what_it_lacks():
         record(reference="Mine."), record(), record(reference="Theirs.", **lacking), record(answer="4.0")
     )
     assert heir == record(reference="Mine.", **lacking)
+
+
+def test_verifiers_are_inherited_kind_by_kind():
+    other = entry_of(Checked(name="change_case:english_capital"))
+    heir = merged(record(verifiers=[NO_COMMA]), record(verifiers=[other, TESTS]))
+    assert heir.verifiers == [NO_COMMA, TESTS]
 
 
 def test_ratings_of_one_text_are_averaged_within_the_first_source_that_rates():

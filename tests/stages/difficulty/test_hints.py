@@ -9,6 +9,8 @@ from rubricmill.core.templates import Templates
 from rubricmill.stages.difficulty.hints import from_solution
 from rubricmill.stages.export import curriculum
 from rubricmill.verifiers import answers
+from rubricmill.verifiers.answers.verifier import Answer
+from rubricmill.verifiers.kinds import entry_of
 from testbed.builds import write_rows
 from testbed.measured_pools import FEEDBACK, line, write_log
 from testbed.model_server import ModelServer
@@ -26,7 +28,11 @@ def hints_for(solution, answer, kind="number", choices=()):
     asked = [Message(role="user", content="Solve it.")]
     place = {"id": "a", "source": "s", "file": "f", "source_row": 0, "family": "a", "kind": "verifiable"}
     prompt = RoutedPrompt(
-        **place, messages=asked, rendered=asked, answer=answer, answer_kind=kind, choices=choices
+        **place,
+        messages=asked,
+        rendered=asked,
+        answer=answer,
+        verifiers=[entry_of(Answer(value=answer, kind=kind, choices=choices))],
     )
     return [candidate.hint for candidate in from_solution(prompt, solution, "reference", 3, TEMPLATES)]
 

@@ -37,6 +37,13 @@ def routed(folder, tasks, answer=None, **keys):
         build = build_of(folder, list(tasks.values()), models=served_by(server), **keys)
         build.run(until="routed_prompts")
     rows = build.context.table("routed_prompts").scan().collect().to_dicts()
+    for row in rows:
+        compared = [json.loads(entry["arguments"]) for entry in row["verifiers"] if entry["name"] == "answer"]
+        row |= (
+            {"answer_kind": None}
+            if not compared
+            else {"answer_kind": compared[0]["kind"], "choices": compared[0]["choices"]}
+        )
     return {list(tasks)[row["source_row"]]: row for row in rows}, build, server.requests
 
 
@@ -78,7 +85,7 @@ def test_rules_route_without_a_call(by_rules, task, kind, answer_kind, domain, f
 def test_the_format_is_added_only_where_one_is_needed_and_missing(by_rules):
     added = {task for task, row in by_rules.items() if row["rendered"] != row["messages"]}
     assert added == {"number", "expression", "choice", "text", "yes", "in prompt", "tests"}
-    assert by_rules["text"]["rendered"][-1]["content"].endswith(answers.format_instruction("text"))
+    assert by_rules["text"]["rendered"][-1]["content"].endswith("followed by your final answer alone.")
 
 
 def test_a_long_answer_serves_as_the_reference_and_a_placeholder_does_not(by_rules):

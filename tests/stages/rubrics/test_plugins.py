@@ -14,7 +14,7 @@ from testbed.simulated_model import response_with
 
 @pytest.fixture(autouse=True)
 def fresh_process(monkeypatch):
-    monkeypatch.setattr(plugged, "_named", {})
+    monkeypatch.setattr(plugged.OWN, "_allowed", {})
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     for name in ("letter_plugins", "mine"):
@@ -34,7 +34,7 @@ def test_a_plugin_check_reaches_a_trainer_only_if_the_trainer_names_it(mill, mon
         scoring = reward.compute_score(solution_str=text, extra_info=info, judge_base_url=mill.server.url)
         return asyncio.run(scoring)["score"]
 
-    plugged._named.clear()
+    plugged.OWN._allowed.clear()
     del sys.modules["letter_plugins"]
     monkeypatch.setenv("RUBRICMILL_CHECKS", "letter_plugins:write")
     with pytest.raises(InputError, match=r"letter_plugins:has_no_placeholder.*RUBRICMILL_CHECKS"):

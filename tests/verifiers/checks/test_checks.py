@@ -4,7 +4,7 @@ import pytest
 
 from rubricmill.core.records import Check
 from rubricmill.verifiers import checks
-from rubricmill.verifiers.checks.rule import RULES
+from rubricmill.verifiers.checks.constraint import CONSTRAINTS
 
 PERSON = {"type": "object", "properties": {"age": {"type": "integer"}}, "required": ["age"]}
 ENGLISH = "the weather is lovely today and we should go for a walk"
@@ -84,7 +84,7 @@ def test_each_kind(name, arguments, obeys, fails):
 
 
 def test_every_kind_has_a_case():
-    assert sorted(RULES) == sorted(case[0] for case in CASES)
+    assert sorted(CONSTRAINTS) == sorted(case[0] for case in CASES)
 
 
 def test_ifeval_as_a_table_has_a_prefix_and_null_arguments():

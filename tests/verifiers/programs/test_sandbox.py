@@ -3,14 +3,17 @@ import socket
 import pytest
 
 from rubricmill.core.errors import RunError
-from rubricmill.core.records import Case, CodeTests
 from rubricmill.recipe.reward import Sandbox
-from rubricmill.verifiers import programs
+from rubricmill.verifiers.programs.verifier import Case, CodeTests
 
 ADD = CodeTests(asserts=["assert add(1, 2) == 3", "assert abs(add(0.5, 1) - 1.5) < 1e-6"], entry_point="add")
 SUM = CodeTests(cases=[Case(input="1 2\n", output="3\n"), Case(input="2 2\n", output="4")])
 SOLUTION = "def add(a, b):\n    return a + b\n"
 QUICK = Sandbox(seconds=1, memory_mb=256, packages=[])
+
+
+def share_passed(response, tests, limits=None):
+    return tests.model_copy(update={"sandbox": limits or Sandbox()}).verify(response).share
 
 
 def fenced(code):
@@ -19,7 +22,7 @@ def fenced(code):
 
 def passes(code):
     """Whether the code runs to its end in the sandbox."""
-    return programs.share_passed(fenced(code), CodeTests(asserts=["pass"]), QUICK) == 1
+    return share_passed(fenced(code), CodeTests(asserts=["pass"]), QUICK) == 1
 
 
 @pytest.mark.parametrize(
@@ -52,7 +55,7 @@ def passes(code):
     ],
 )
 def test_the_program_is_found_in_the_response(response):
-    assert programs.share_passed(response, ADD) == 1
+    assert share_passed(response, ADD) == 1
 
 
 @pytest.mark.parametrize(
@@ -63,8 +66,8 @@ def test_a_response_may_continue_the_preamble(response):
     tests = CodeTests(
         preamble=preamble, asserts=["def check(g):\n    assert g(4) == double(4)"], entry_point="f"
     )
-    assert programs.share_passed(response, tests) == 1
-    assert programs.share_passed("def double(n): return 0\ndef f(n): return 0", tests) == 0
+    assert share_passed(response, tests) == 1
+    assert share_passed("def double(n): return 0\ndef f(n): return 0", tests) == 0
 
 
 @pytest.mark.parametrize(
@@ -83,8 +86,8 @@ def test_a_response_may_continue_the_preamble(response):
 )
 def test_tests_that_are_only_defined_still_run(test):
     tests = CodeTests(asserts=[test], entry_point="add")
-    assert programs.share_passed(SOLUTION, tests) == 1
-    assert programs.share_passed("def add(a, b): return 0", tests) == 0
+    assert share_passed(SOLUTION, tests) == 1
+    assert share_passed("def add(a, b): return 0", tests) == 0
 
 
 @pytest.mark.parametrize(
@@ -105,7 +108,7 @@ def test_tests_that_are_only_defined_still_run(test):
     ],
 )
 def test_a_program_that_solves_nothing_passes_nothing(code):
-    assert programs.share_passed(fenced(code), ADD) == 0
+    assert share_passed(fenced(code), ADD) == 0
 
 
 @pytest.mark.parametrize(
@@ -118,31 +121,31 @@ def test_a_program_that_solves_nothing_passes_nothing(code):
     ],
 )
 def test_a_failing_example_after_the_solution_changes_nothing(example):
-    assert programs.share_passed(fenced(SOLUTION + example), ADD) == 1
-    assert programs.share_passed(fenced("def add(a, b): return 0\n" + example), ADD) == 0
+    assert share_passed(fenced(SOLUTION + example), ADD) == 1
+    assert share_passed(fenced("def add(a, b): return 0\n" + example), ADD) == 0
 
 
 def test_what_follows_the_last_definition_still_runs():
-    assert programs.share_passed(fenced("def add(a, b): return a + b + ZERO\nZERO = int()\nadd()"), ADD) == 1
+    assert share_passed(fenced("def add(a, b): return a + b + ZERO\nZERO = int()\nadd()"), ADD) == 1
 
 
 def test_a_block_of_tests_is_not_taken_for_the_solution():
     response = fenced(SOLUTION) + fenced("from mine import add\ndef test_add():\n    assert add(1, 1) == 2")
-    assert programs.share_passed(response, CodeTests(asserts=ADD.asserts)) == 1
+    assert share_passed(response, CodeTests(asserts=ADD.asserts)) == 1
 
 
 def test_input_and_output():
-    assert programs.share_passed(fenced("print(sum(map(int, input().split())), ' ')"), SUM) == 1
-    assert programs.share_passed(fenced("print(3)"), SUM) == 0.5
-    assert programs.share_passed(fenced("exit(0)"), SUM) == 0
-    assert programs.share_passed(fenced("print(3); raise ValueError"), SUM) == 0
+    assert share_passed(fenced("print(sum(map(int, input().split())), ' ')"), SUM) == 1
+    assert share_passed(fenced("print(3)"), SUM) == 0.5
+    assert share_passed(fenced("exit(0)"), SUM) == 0
+    assert share_passed(fenced("print(3); raise ValueError"), SUM) == 0
     threaded = "import threading\nthreading.Thread(target=lambda: print(1 / 3)).start()"
-    assert programs.share_passed(fenced(threaded), CodeTests(cases=[Case(input="", output="0.3333333")])) == 1
+    assert share_passed(fenced(threaded), CodeTests(cases=[Case(input="", output="0.3333333")])) == 1
 
 
 @pytest.mark.parametrize("source", ["0", "'/dev/stdin'"])
 def test_input_can_be_opened_as_a_file(source):
-    assert programs.share_passed(fenced(f"print(sum(map(int, open({source}).read().split())))"), SUM) == 1
+    assert share_passed(fenced(f"print(sum(map(int, open({source}).read().split())))"), SUM) == 1
 
 
 def test_the_program_sees_no_file_variable_or_server_of_ours(tmp_path, monkeypatch):
@@ -181,7 +184,7 @@ def test_a_program_that_sleeps_is_ended():
 def test_without_bubblewrap_it_refuses(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(RunError, match="apt install bubblewrap"):
-        programs.share_passed(SOLUTION, ADD)
+        share_passed(SOLUTION, ADD)
 
 
 def test_a_sandbox_that_cannot_start_is_no_score(monkeypatch, tmp_path):
@@ -190,9 +193,9 @@ def test_a_sandbox_that_cannot_start_is_no_score(monkeypatch, tmp_path):
     broken.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(RunError, match="No permissions"):
-        programs.share_passed(SOLUTION, ADD)
+        share_passed(SOLUTION, ADD)
 
 
 def test_a_package_that_is_missing_here_is_no_score():
     with pytest.raises(RunError, match="not installed"):
-        programs.share_passed(SOLUTION, ADD, Sandbox(packages=["no_such_package"]))
+        share_passed(SOLUTION, ADD, Sandbox(packages=["no_such_package"]))

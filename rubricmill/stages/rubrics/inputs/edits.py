@@ -13,6 +13,7 @@ import orjson
 
 from rubricmill.core.errors import Drop, InputError
 from rubricmill.core.hashing import digest
+from rubricmill.core.plugins import is_plugin
 from rubricmill.core.records import Check, Criterion, Record, Tier
 from rubricmill.core.values import text_of
 from rubricmill.stages.rubrics.inputs.spreadsheet import unguarded
@@ -22,7 +23,6 @@ from rubricmill.stages.rubrics.weights import TIER_WEIGHTS
 from rubricmill.stages.rubrics.wording import worded_as_avoidance
 from rubricmill.stages.shared.sources import read_file
 from rubricmill.verifiers import checks
-from rubricmill.verifiers.checks.plugged import is_plugged
 
 EDITS_VERSION = 1
 COLUMNS = ("id", "prompt", "decision", "criterion", "kind", "tier", "weight", "note", "exported", "details")
@@ -62,7 +62,7 @@ class Edit:
         criteria = []
         for each in self.criteria:
             check = each.check and current.get(each.check.name, each.check)
-            if check and is_plugged(check) and check.name not in current:
+            if check and is_plugin(check.name) and check.name not in current:
                 raise InputError(
                     f"rubrics.edits: `{each.text}` of {self.id} is decided by {check.name}, which is not in "
                     "`rubrics.checks`. Name it there, or delete that row."
@@ -184,7 +184,7 @@ def _criterion(row: Cells) -> Criterion:
         )
     # Code that decided "under 50 words" must not go on to decide "under 80".
     check = None if reworded else details.check
-    if check and not is_plugged(check):
+    if check and not is_plugin(check.name):
         checks.validate(check)
     tags = [tag for tag in details.tags if not tag.startswith("person:")]
     return Criterion(text=text, kind=kind, tier=tier, weight=weight, check=check, tags=tags)

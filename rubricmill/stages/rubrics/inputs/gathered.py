@@ -20,6 +20,7 @@ from rubricmill.stages.rubrics.records import DraftCriterion
 from rubricmill.stages.rubrics.repeats import embedder_of
 from rubricmill.stages.shared.judging.brevity import needs_brevity
 from rubricmill.stages.shared.judging.sizes import RUBRIC_TOKENS, text_tokens
+from rubricmill.verifiers.kinds import task_verifier
 
 T = TypeVar("T")
 _INSTRUCTION_TOKENS = 200
@@ -118,13 +119,13 @@ class SourceInputs:
         if needs_brevity(self.context.models, "writer"):
             return notes
         if self.settings.reference and prompt.reference:
-            ask: Ask | None = None if prompt.answer_kind or prompt.tests else "final_answer"
+            ask: Ask | None = None if task_verifier(prompt.verifiers) else "final_answer"
             notes.append(note_of(templates, "reference", prompt.reference, ask, checked=ask is None))
         if self.settings.passages and prompt.passages:
             notes.append(note_of(templates, "passages", "\n\n".join(prompt.passages), "facts"))
         if self.settings.process:
             solution = prompt.reference or prompt.answer or ""
-            known = {"worked": bool(prompt.reference), "checked": bool(prompt.answer_kind or prompt.tests)}
+            known = {"worked": bool(prompt.reference), "checked": bool(task_verifier(prompt.verifiers))}
             notes.append(note_of(templates, "process", solution, "steps", **known))
         return notes
 

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from rubricmill.core.records import RoutedPrompt
+from rubricmill.core.records import Prompt, RoutedPrompt
 from rubricmill.recipe import Recipe
 from rubricmill.runner.stage import Row
+from rubricmill.verifiers.kinds import verifiers_of
 
 
 def sources_that_ask(recipe: Recipe) -> list[str]:
@@ -40,6 +41,6 @@ def likely_wants_rubric(recipe: Recipe, row: Row) -> bool:
         open_ended = prompt["kind"] == "open_ended"
     else:
         prompt = row.tables["unique_prompts"][0]
-        open_ended = not (prompt["answer"] or prompt["tests"] or prompt["checks"])
+        open_ended = not verifiers_of(row.one("unique_prompts", Prompt))
     imported = bool(prompt["rubric"]) and prompt["source"] in sources_that_import(recipe)
     return open_ended or imported or prompt["source"] in sources_that_ask(recipe)

@@ -47,7 +47,6 @@ MODEL = _names("model response_model model_name generator")
 ROLLOUTS = _names("rollouts")
 RUBRIC = _names("rubric rubrics rubric_list criteria")
 PASSAGES = _names("passages documents source_passages")
-TESTS = _names("test_list tests test test_cases unit_tests test_code input_output public_tests")
 DOMAIN = _names("domain ability category subject")
 MEDIA = _names("image images video videos audio audios")
 

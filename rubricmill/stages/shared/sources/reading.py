@@ -66,7 +66,7 @@ class Reader:
                 for step in steps:
                     step(record, draft)
                 draft["messages"] = turns = finished(draft["messages"])
-                draft["id"] = conversation_id(turns)
+                draft["id"] = conversation_id(turns, draft.get("tools", ()), draft.get("parents", ()))
             except Drop as drop:
                 yield self._skipped(row, f"{origin.counts_in} {line}: {drop.detail}", drop)
             else:

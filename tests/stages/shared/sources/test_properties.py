@@ -193,8 +193,11 @@ def test_shards_are_a_source_again(tmp_path):
         (prompt,) = (prompt for prompt in read if prompt.messages[-1].content == row["prompt"][-1]["content"])
         spec = json.loads(row["extra_info"]["reward_spec"])
         assert (prompt.answer or "", prompt.domain) == (row["reward_model"]["ground_truth"], row["ability"])
-        assert prompt.choices == spec.get("answer", {}).get("choices", [])
-        assert [check.model_dump() for check in prompt.checks] == spec["checks"]
+        answers = [entry["arguments"] for entry in spec["verifiers"] if entry["name"] == "answer"]
+        assert prompt.choices == (answers[0]["choices"] if answers else [])
+        assert [entry.model_dump(mode="json", exclude_none=True) for entry in prompt.verifiers] == [
+            entry for entry in spec["verifiers"] if entry["name"] != "answer"
+        ]
         assert [given.text for given in prompt.rubric] == [
             criterion["text"] for criterion in spec["criteria"]
         ]

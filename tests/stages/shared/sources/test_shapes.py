@@ -7,6 +7,7 @@ from rubricmill.core.records import response_key
 from rubricmill.recipe.sources import Location
 from rubricmill.stages.shared.sources import read_prompts
 from rubricmill.stages.shared.sources.local import LocalFile
+from rubricmill.verifiers.kinds import load, task_verifier
 from testbed.sources import outcomes, prompt_from, shaped, turns
 
 TALK = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Hello"), ("user", "Why?")]
@@ -218,9 +219,9 @@ def test_instructions_become_checks(tmp_path):
     packed = str([{"instruction_id": ids, "kwargs": arguments}])
     for fields in ({"instruction_id_list": ids, "kwargs": arguments}, {"ground_truth": packed}):
         prompt = prompt_from(tmp_path, {"prompt": "Q?"} | fields)
-        assert [(check.name, check.arguments) for check in prompt.checks] == [
-            ("length_constraints:number_words", '{"num_words": 3, "relation": "at least"}')
-        ]
+        assert [
+            (check.name, check.arguments) for check in (load(each).check for each in prompt.verifiers)
+        ] == [("length_constraints:number_words", '{"num_words": 3, "relation": "at least"}')]
         assert prompt.answer is None
 
 
@@ -242,7 +243,7 @@ def test_instructions_become_checks(tmp_path):
     ],
 )
 def test_code_tests_pass_a_right_program_and_fail_a_wrong_one(tmp_path, record):
-    tests = prompt_from(tmp_path, record).tests
+    tests = task_verifier(prompt_from(tmp_path, record).verifiers)
     assert tests.entry_point == "f"
     exec("\n".join(tests.asserts), {"f": lambda n: 2 * n})
     with pytest.raises(AssertionError):
@@ -252,7 +253,7 @@ def test_code_tests_pass_a_right_program_and_fail_a_wrong_one(tmp_path, record):
 def test_cases_of_input_and_output(tmp_path):
     truth = json.dumps({"inputs": ["2\n"], "outputs": ["4\n"]})
     prompt = prompt_from(tmp_path, {"prompt": "Q?", "reward_model": {"ground_truth": truth}})
-    assert (prompt.answer, [(case.input, case.output) for case in prompt.tests.cases]) == (
+    assert (prompt.answer, [(case.input, case.output) for case in load(prompt.verifiers[0]).cases]) == (
         None,
         [("2\n", "4\n")],
     )

@@ -13,7 +13,7 @@ from rubricmill.stages.shared.sources.shapes.prompts import prompt_step
 from rubricmill.stages.shared.sources.shapes.responses import responses_step, rollouts_step
 from rubricmill.stages.shared.sources.shapes.rubrics import rubric_step
 from rubricmill.stages.shared.sources.shapes.shards import shard_step
-from rubricmill.stages.shared.sources.shapes.verifiers import checks_step, tests_step
+from rubricmill.stages.shared.sources.shapes.verifiers import bundled_verifiers_step, own_verifiers_step
 
 
 def _domain_step(layout: Layout) -> Step | None:
@@ -60,12 +60,12 @@ def _media_step(layout: Layout) -> Step | None:
 
 # In order: each may use what those before it found, and passes over the columns that they took.
 _FINDERS: tuple[Callable[[Layout], Step | None], ...] = (
+    own_verifiers_step,
     pair_step,
     responses_step,
     rollouts_step,
     rubric_step,
-    checks_step,
-    tests_step,
+    bundled_verifiers_step,
     choices_step,
     answer_step,
     _passages_step,

@@ -9,7 +9,7 @@ from rubricmill.stages.shared.sources.lookup import Getter
 from rubricmill.stages.shared.sources.shapes.layout import Draft, Layout, Step
 from rubricmill.stages.shared.sources.shapes.prompts import first_instance
 from rubricmill.stages.shared.sources.shapes.responses import reply_text
-from rubricmill.stages.shared.sources.shapes.verifiers import add_packed_verifier
+from rubricmill.stages.shared.sources.shapes.verifiers import add_packed_verifiers, task_is_verified
 
 _MOST_WORDS = 8
 _MOST_CHARACTERS = 300
@@ -84,7 +84,13 @@ def answer_step(layout: Layout) -> Step | None:
             add_answer(value, draft)
             if "answer" not in draft and "func_name" in str(value):
                 layout.note("its ground truth names another project's checks, which were not read")
-        if reference and detects and "tests" not in draft and "answer" not in draft and "reference" in draft:
+        if (
+            reference
+            and detects
+            and "answer" not in draft
+            and "reference" in draft
+            and not task_is_verified(draft)
+        ):
             text = draft["reference"]
             found = final_answer(text)
             if found and (solution_first in names.SOLUTION or "\\boxed" in text or found[-1].isdigit()):
@@ -134,7 +140,9 @@ def add_answer(value: Any, draft: Draft) -> None:
         draft["answer"] = str(value)
         return
     if type(value) is not str or value[:2] in ('{"', "[{", "{'"):
-        if add_packed_verifier(unpacked(value), draft):
+        packed = unpacked(value)
+        # `func_name` names another project's check.
+        if add_packed_verifiers(packed, draft) or member(next(iter(listed(packed)), None), ("func_name",)):
             return
         if isinstance(value, dict):
             value = member(value, ("value", "text", "answer", "target", "ground_truth"))

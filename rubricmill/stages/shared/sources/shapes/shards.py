@@ -5,6 +5,8 @@ from typing import Any
 from rubricmill.core.errors import Drop
 from rubricmill.core.values import Fields, member, unpacked
 from rubricmill.stages.shared.sources.shapes.layout import Draft, Layout, Step
+from rubricmill.verifiers.answers.verifier import Answer
+from rubricmill.verifiers.kinds import entry_of, load
 
 
 def shard_step(layout: Layout) -> Step | None:
@@ -22,12 +24,14 @@ def shard_step(layout: Layout) -> Step | None:
         if not isinstance(text := member(extra, ("reward_spec",)), str):
             return
         spec = RewardSpec.from_json(text)
-        draft["checks"] = [check.model_dump() for check in spec.checks]
-        if spec.answer and layout.setting("answer") is None:
-            draft.pop("reference", None)
-            draft |= {"answer": spec.answer.value, "choices": spec.answer.choices}
-        if spec.tests:
-            draft["tests"] = spec.tests.model_dump()
+        draft["verifiers"] = []
+        for entry in spec.verifiers:
+            # An answer is typed anew by the build, which may also be told to take another.
+            if not isinstance(verifier := load(entry), Answer):
+                draft["verifiers"].append(entry_of(verifier).model_dump())
+            elif layout.setting("answer") is None:
+                draft.pop("reference", None)
+                draft |= {"answer": verifier.value, "choices": verifier.choices}
         if layout.setting("rubric") is None:
             draft["rubric"] = [_given(criterion) for criterion in spec.criteria]
 

@@ -12,7 +12,7 @@ Relation = Literal["less than", "at most", "exactly", "at least", "more than"]
 Count = Annotated[int, Field(ge=0)]
 Text = Annotated[str, Field(pattern=r"\S")]
 
-RULES: dict[str, type["Rule"]] = {}
+CONSTRAINTS: dict[str, type["Constraint"]] = {}
 
 _COMPARISONS = {
     "less than": operator.lt,
@@ -27,14 +27,14 @@ def compare(count: int, relation: Relation, limit: int) -> bool:
     return bool(_COMPARISONS[relation](count, limit))
 
 
-class Rule(BaseModel):
+class Constraint(BaseModel):
     """Its fields are a check's arguments. Its docstring says what must be true, with `{field}` for each."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     def __init_subclass__(cls, name: str, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        RULES[name] = cls
+        CONSTRAINTS[name] = cls
 
     def holds(self, response: str) -> bool:
         raise NotImplementedError
@@ -58,17 +58,20 @@ def _unused(argument: object) -> bool:
     return argument is None or (isinstance(argument, float) and math.isnan(argument))
 
 
-def build_rule(name: str, arguments: Mapping[str, Any]) -> Rule:
+def build_constraint(name: str, arguments: Mapping[str, Any]) -> Constraint:
     name = name.removeprefix("en:")
-    if name not in RULES:
-        nearest = difflib.get_close_matches(name, RULES, n=1, cutoff=0)[0]
+    if name not in CONSTRAINTS:
+        nearest = difflib.get_close_matches(name, CONSTRAINTS, n=1, cutoff=0)[0]
         raise ValueError(f"There is no check `{name}`. Did you mean `{nearest}`?")
-    rule = RULES[name]
+    constraint = CONSTRAINTS[name]
     try:
-        return rule.model_validate({key: value for key, value in arguments.items() if not _unused(value)})
+        return constraint.model_validate(
+            {key: value for key, value in arguments.items() if not _unused(value)}
+        )
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise ValueError(
-            f"The check `{name}` has a bad argument `{place}`: {first['msg']}. It takes ({rule.signature()})."
+            f"The check `{name}` has a bad argument `{place}`: {first['msg']}. "
+            f"It takes ({constraint.signature()})."
         ) from None

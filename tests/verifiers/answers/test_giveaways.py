@@ -1,6 +1,6 @@
 import pytest
 
-from rubricmill.stages.shared.giveaways import gives_away
+from rubricmill.verifiers.answers.giveaways import gives_away
 
 
 @pytest.mark.parametrize(

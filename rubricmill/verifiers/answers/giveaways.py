@@ -1,6 +1,7 @@
 """Whether a text gives an answer away. It errs toward yes: it guards hints, and scores nothing."""
 
 import re
+from collections.abc import Sequence
 
 from rubricmill.core.number_words import spelled
 
@@ -21,6 +22,14 @@ def gives_away(text: str, answer: str) -> bool:
         return _has(text, answer)
     answer = re.sub(r"^[a-z]\s*=", "", answer)
     return bool(answer) and "".join(answer.split()) in "".join(text.split())
+
+
+def names_option(text: str, letter: str, choices: Sequence[str]) -> bool:
+    # "A" and "I" are also words, as in "A triangle", but not in "A is right".
+    as_word = r"(?! (?!is\b|was\b|and\b|or\b)[a-z])" if letter in "AI" else ""
+    named = re.search(rf"(?:(?i:(?:option|choice) {letter})|\b{letter}{as_word})\b", text)
+    place = ord(letter) - ord("A")
+    return bool(named) or (place < len(choices) and gives_away(text, choices[place]))
 
 
 def _plain(text: str) -> str:

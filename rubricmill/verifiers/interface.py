@@ -1,0 +1,150 @@
+"""What every verifier gives. Routing, the formulas, the export and `doctor` know nothing else of one."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rubricmill.core.errors import Drop
+from rubricmill.core.records import Message, Prompt
+from rubricmill.core.values import Fields, is_blank, text_of, unpacked
+from rubricmill.recipe.reward import Sandbox
+
+
+@dataclass(frozen=True)
+class Result:
+    passed: bool
+    share: float = 0.0
+    """How much of the task a response that did not pass got right, from 0 to 1."""
+
+    def __post_init__(self) -> None:
+        if self.passed not in (True, False) or not 0 <= self.share <= 1:
+            raise ValueError(f"a Result takes True or False, and a share from 0 to 1, not {self}")
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Responses whose result is known, which show whether a row's reward is sound."""
+
+    passing: Sequence[str] = ()
+    failing: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a training node must have."""
+
+    packages: Sequence[str] = ()
+    """By the names under which pip installs them."""
+    sandbox: bool = False
+    files: Sequence[str] = ()
+
+
+class Columns(Protocol):
+    """The columns of a source that nothing has taken yet."""
+
+    def one(self, role: str, wanted: Iterable[str] = ()) -> Callable[[Fields], Any] | None:
+        """Take the wanted columns, and get the value of the first that holds one. None if there is none."""
+
+    def setting(self, role: str) -> Any:
+        """What the source's `columns` says of the role."""
+
+    @property
+    def note(self) -> Callable[[str], None]:
+        """Warns the user about the source."""
+
+
+class Verifier(BaseModel):
+    """Decides responses to one prompt. Its fields are its arguments, which travel in the reward spec."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, allow_inf_nan=False)
+
+    decides_task: ClassVar[bool] = True
+    """Whether a response that passes has done the task. Junk can pass one that only constrains the form."""
+    forbids_instructions: ClassVar[bool] = False
+    """Whether the prompt must stay as it is, with no verifier's `format_instruction` added."""
+    needs: ClassVar[Needs] = Needs()
+
+    @abstractmethod
+    def verify(self, response: str, prompt: Sequence[Message]) -> Result:
+        """`response` is never blank, and its think block is gone. What cannot be decided must raise."""
+
+    def format_instruction(self, prompt: Prompt) -> str | None:
+        """What the policy must be told, and the prompt does not say."""
+        return None
+
+    def probes(self, prompt: Prompt) -> Probes:
+        passing = [prompt.reference] if prompt.reference else []
+        return Probes(passing, failing=["I cannot help with that.", prompt.messages[-1].content])
+
+    def check_arguments(self) -> None:
+        """Raise ValueError where the fields have their types and still cannot be used."""
+
+    def check_ready(self) -> None:
+        """Raise RunError, saying what to mend, unless it works on a machine that has what it `needs`."""
+
+    # How a row gets the verifier.
+
+    @classmethod
+    def reader(cls, columns: Columns) -> Callable[[Fields, str], list[Self]] | None:
+        """Reads it from a record and its last turn. By default, each field from the column of its name."""
+        names = {field.alias or name: field for name, field in cls.model_fields.items()}
+        getters = {name: columns.one(f"{cls.__name__}.{name}", [name]) for name in names}
+
+        def read(record: Fields, question: str) -> list[Self]:
+            cells = {name: get(record) for name, get in getters.items() if get}
+            given = {
+                name: text_of(cell) if names[name].annotation in _TEXT else unpacked(cell)
+                for name, cell in cells.items()
+                if not is_blank(cell)
+            }
+            try:
+                return [cls.model_validate(given)]
+            except ValidationError as error:
+                first = error.errors()[0]
+                column = ".".join(map(str, first["loc"])) or "its arguments"
+                raise Drop("unreadable", f"{cls.__name__} cannot use `{column}`: {first['msg']}") from None
+
+        return read
+
+    @classmethod
+    def from_ground_truth(cls, value: Any) -> list[Self]:
+        """Sets for RL pack some verifiers into the ground truth, which is then no answer."""
+        return []
+
+    @classmethod
+    def from_prompt(cls, prompt: Prompt) -> list[Self]:
+        """For a prompt whose task no verifier from its source decides."""
+        return []
+
+    def prepared(self, sandbox: Sandbox) -> Self:
+        """As it ships. Raises Drop where no response could pass."""
+        return self
+
+    # What routing and hints ask. The defaults suit a verifier that has no short answer.
+
+    def plain_answer(self) -> str | None:
+        """The right answer in a few words, which the judge is shown."""
+        return None
+
+    def needs_review(self) -> bool:
+        """Whether it may be used only once a model has found that its answer has one right wording."""
+        return False
+
+    def rival(self, response: str) -> Self | None:
+        """The same verifier for the answer that the response gives."""
+        return None
+
+    def is_revealed_by(self, hint: str) -> bool:
+        return False
+
+    def routing_flags(self, prompt: Prompt) -> list[str]:
+        return []
+
+    def usual_domain(self) -> str | None:
+        return None
+
+
+_TEXT = (str, str | None)

@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from rubricmill.core.decoding import read_text
 from rubricmill.core.errors import InputError
 from rubricmill.core.hashing import digest
 from rubricmill.core.project import project_root
@@ -47,9 +48,9 @@ class Templates:
                 nearest = difflib.get_close_matches(name, self._sources, n=1, cutoff=0)
                 raise InputError(f"templates: there is no template `{name}`. Did you mean `{nearest[0]}`?")
             try:
-                self._sources[name] = path.read_text(encoding="utf-8-sig")
+                self._sources[name] = read_text(path)
                 _compiled(self._sources[name])
-            except (OSError, UnicodeDecodeError, jinja2.TemplateError) as error:
+            except (OSError, jinja2.TemplateError) as error:
                 raise InputError(f"templates.{name}: cannot use {path}: {error}") from error
 
     def source(self, name: str) -> str:

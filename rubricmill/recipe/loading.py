@@ -10,6 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from rubricmill.core.decoding import read_text
 from rubricmill.core.errors import InputError
 from rubricmill.recipe import Recipe
 
@@ -39,21 +40,18 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node
 
 
 def read_yaml(path: Path) -> Any:
-    """A YAML file that a person wrote, in whichever encoding their editor chose."""
     try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    try:
-        text = _decoded(raw)
+        text = read_text(path)
         _refuse_paste_marks(text, path)
         return yaml.load(text, _Loader)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{path}{line}: {error.problem}. Indent with spaces, and quote values that hold `:`, `*` or `#`."
         ) from None
-    except (yaml.YAMLError, UnicodeDecodeError, RecursionError):
+    except (yaml.YAMLError, RecursionError):
         raise InputError(f"{path} is not YAML text. Name a recipe; `rubricmill init` writes one.") from None
 
 
@@ -62,15 +60,6 @@ def _refuse_paste_marks(text: str, path: Path) -> None:
     for pattern, mend in _PASTE_MARKS.items():
         if found := re.search(pattern, text, re.MULTILINE):
             raise InputError(f"{path}, line {text.count(chr(10), 0, found.start()) + 1}: {mend}.")
-
-
-def _decoded(raw: bytes) -> str:
-    if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return raw.decode("utf-16")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252")
 
 
 def load_recipe(path: str | Path) -> Recipe:

@@ -53,6 +53,17 @@ def test_results_may_be_partial_spread_over_files_repeated_and_mixed_with_bad_li
     assert (waiting_lines(tmp_path), models.waiting(), models.usage()[0].calls) == ([], [], 6)
 
 
+def test_results_may_be_utf_16_and_other_bytes_are_never_taken_as_a_reply(tmp_path):
+    ask_many(files_client(tmp_path), 2)
+    requests, results = waiting_lines(tmp_path), tmp_path / "batch" / "results"
+    (results / "a.jsonl").write_text(result_lines(requests[:1]), encoding="utf-16")
+    (results / "b.jsonl").write_text(result_lines(requests[1:]).replace("PROMPT", "pět"), encoding="cp1250")
+    models = files_client(tmp_path)
+    assert ask_many(models, 2)[0] == ANSWERS[0]
+    assert waiting_lines(tmp_path) == requests[1:]
+    assert "line 1: it is not UTF-8" in models.warnings[0]
+
+
 def test_a_result_is_kept_though_misplaced_or_late(tmp_path):
     models = files_client(tmp_path)
     ask_many(models, 6)

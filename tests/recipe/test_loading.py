@@ -11,11 +11,16 @@ def loaded(tmp_path, text, encoding="utf-8"):
     return load_recipe(tmp_path / "recipe.yaml")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_any_editors_encoding_is_read(tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_is_read_with_or_without_its_mark(tmp_path, encoding):
     recipe = loaded(tmp_path, LEAST.replace("\n", "\r\n"), encoding)
     assert recipe.name == "café"
     assert recipe.path(recipe.sources[0].path) == tmp_path / "a.jsonl"
+
+
+def test_another_encoding_is_told_how_to_be_saved(tmp_path):
+    with pytest.raises(InputError, match=r"line 1: this is not UTF-8 text\. Save it as UTF-8"):
+        loaded(tmp_path, LEAST, "cp1252")
 
 
 def test_a_date_stays_text_and_an_empty_section_has_its_defaults(tmp_path):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rubricmill.core.decoding import decoded_lines, is_text
 from rubricmill.core.files import replacing, write_text
 from rubricmill.models.batches.queue import Batch, Queue
 from rubricmill.models.books import Books
@@ -80,10 +81,13 @@ class BatchFiles:
             return 0
         taken, problems = 0, []
         with path.open("rb") as file:
-            for number, raw in enumerate(file, 1):
+            for number, raw in enumerate(decoded_lines(file, str(path), "utf-8"), 1):
                 if not raw.strip():
                     continue
-                line = decoded(raw.removeprefix(b"\xef\xbb\xbf"))
+                if not is_text(raw):
+                    problems.append(f"line {number}: it is not UTF-8; save the file as UTF-8")
+                    continue
+                line = decoded(raw.removeprefix("\ufeff"))
                 if name.startswith("requests/") and isinstance(line, dict) and "method" in line:
                     continue
                 try:

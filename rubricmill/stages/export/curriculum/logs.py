@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import ValidationError
 
+from rubricmill.core.decoding import decoded_lines
 from rubricmill.core.errors import InputError
 from rubricmill.core.hashing import file_sha256
 from rubricmill.recipe import Recipe
@@ -79,7 +80,7 @@ def _matching(recipe: Recipe, written: str) -> list[Path]:
 
 def _lines_of(path: Path, dataset: str, logs: Logs) -> Iterator[LogLine]:
     with path.open("rb") as file:
-        for text in filter(bytes.strip, file):
+        for text in filter(str.strip, decoded_lines(file, str(path), "utf-8")):
             logs.lines += 1
             try:
                 line = LogLine.model_validate_json(text)

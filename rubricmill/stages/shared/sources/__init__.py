@@ -10,8 +10,10 @@ from rubricmill.core.errors import InputError
 from rubricmill.core.records import Prompt
 from rubricmill.core.values import Fields, Unreadable
 from rubricmill.recipe.sources import Location
+from rubricmill.stages.shared.sources.formats.any_file import read_any
+from rubricmill.stages.shared.sources.formats.file import File
 from rubricmill.stages.shared.sources.hub import HubDataset
-from rubricmill.stages.shared.sources.local import LocalFile, local_files
+from rubricmill.stages.shared.sources.local import local_files
 from rubricmill.stages.shared.sources.origin import Origin
 from rubricmill.stages.shared.sources.query import Query
 from rubricmill.stages.shared.sources.reading import Reader, Skipped, read_prompts
@@ -40,8 +42,9 @@ def prompts_at(location: Location, recipe: Recipe, source_name: str) -> Iterator
 
 def read_file(path: Path) -> Iterator[Fields]:
     """The records of a file, for uses in which none may be lost. JSON numbers come as their written text."""
-    file = LocalFile(str(path), Location(path=str(path)), path)
-    for line, record in file.numbered():
+    mend = 'Save it as UTF-8, which Excel calls "CSV UTF-8".'
+    file = File(str(path), lambda: path.open("rb"), Location(path=str(path)), lambda _: None, mend)
+    for line, record in read_any(file):
         if isinstance(record, Unreadable):
             raise InputError(f"{path}, {file.counts_in} {line}: {record.cause}.")
         yield record

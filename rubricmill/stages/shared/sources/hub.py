@@ -79,8 +79,8 @@ class HubDataset(Origin):
                 update={"key": self.location.key or getattr(builder.config, "field", None)}
             )
             for url in files[split]:
-                file = File(url.rpartition("/")[2], partial(self._open, url), location.encoding, self.notes)
-                yield from (record for _, record in read_any(file, location))
+                file = File(url.rpartition("/")[2], partial(self._open, url), location, self.note)
+                yield from (record for _, record in read_any(file))
             return
         dataset = datasets.load_dataset(name, split=split, streaming=self.location.streaming, **options)
         labels = {

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rubricmill.core.errors import InputError
@@ -58,16 +59,16 @@ class LocalFile(Origin):
                 write_text(memo, f"{stamp} {sha256}")
         return sha256
 
+    @cached_property
+    def _file(self) -> File:
+        return File(self.label, lambda: self.path.open("rb"), self.location, self.note)
+
     @property
     def counts_in(self) -> str:
-        return "row" if format_by_name(self.label) in ("parquet", "arrow", "xlsx") else "line"
+        return self._file.counts_in
 
     def numbered(self) -> Iterator[Numbered]:
-        file = File(self.label, lambda: self.path.open("rb"), self.location.encoding, self.notes)
-        try:
-            yield from read_any(file, self.location)
-        except (OSError, EOFError) as error:
-            raise InputError(f"Cannot read {self.label}: {error}.") from error
+        return read_any(self._file)
 
 
 def local_files(location: Location, folder: Path, output: Path | None) -> list[LocalFile]:

@@ -34,4 +34,4 @@ class Query(Origin):
                     rows.write_parquet(str(result))
             except duckdb.Error as error:
                 raise InputError(f"The `query` of a source failed: {error}") from error
-            yield from read_columnar(File(self.label, lambda: result.open("rb")))
+            yield from read_columnar(File(self.label, lambda: result.open("rb"), self.location, self.note))

@@ -11,7 +11,10 @@ import pytest
 
 from rubricmill.core.errors import InputError
 from rubricmill.core.values import MAX_RECORD_CHARACTERS
+from rubricmill.recipe.sources import Location
 from rubricmill.stages.shared.sources import read_file
+from rubricmill.stages.shared.sources.formats import json_records
+from rubricmill.stages.shared.sources.local import LocalFile
 from testbed.sources import outcomes, pairs
 
 ROWS = [
@@ -40,10 +43,10 @@ SAVED = {
     "tabs.tsv": table(delimiter="\t"),
     "semicolons.CSV": table(delimiter=";"),
     "mark.csv": table().encode("utf-8-sig"),
-    "windows.csv": table().replace("\n", "\r\n").encode("cp1252"),
+    "windows.csv": table().replace("\n", "\r\n"),
     "old-mac.csv": table().replace("\n", "\r"),
     "excel-unicode.txt": table(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
-    "no-mark.csv": table().encode("utf-16-be"),
+    "big-endian.csv": ("\ufeff" + table()).encode("utf-16-be"),
     "wide.csv": table().encode("utf-32"),
     "title.csv": "Questions\nExported, by a tool\n\n" + table(),
     "declared.csv": "sep=;\n" + table(delimiter=";"),
@@ -54,7 +57,10 @@ SAVED = {
     "lines.json": LINES,
     "spaced.jsonl": "\ufeff" + LINES.replace("\n", " \r\n\r\n"),
     "lines-16.jsonl": LINES.encode("utf-16"),
-    "lines-1252.jsonl": LINES.encode("cp1252"),
+    "joined.jsonl": LINES.replace("}\n", "}", 1),
+    "commas.jsonl": LINES.replace("}\n", "},\n"),
+    "lines-16.jsonl.zst": zstd(LINES.encode("utf-16")),
+    "array-lines.jsonl": json.dumps(RECORDS).replace("}, {", "},\n{"),
     "array.json": json.dumps(RECORDS),
     "array.jsonl": json.dumps(RECORDS, indent=2),
     "objects.jsonl": "".join(json.dumps(record, indent=1) for record in RECORDS),
@@ -93,10 +99,86 @@ def test_a_small_float_is_not_widened(tmp_path):
     assert pairs(tmp_path / "a.parquet") == [("Q?", "1.1")]
 
 
-def test_json_numbers_keep_their_written_text(tmp_path):
-    written = ["1.10", "18", "2.50e3", "123456789012345678901234567890", "true"]
-    lines = "".join(f'{{"prompt": "Q?", "answer": {number}}}\n' for number in written)
-    assert pairs(tmp_path / "a.jsonl", lines) == [("Q?", number) for number in written]
+CZECH = "prompt,answer\nHow many?,1\nKolik je pět řízků?,5\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "line"),
+    [("a.csv", "cp1250", 3), ("a.csv", "iso8859_2", 3), ("a.csv", "utf-16-le", 1), ("a.txt", "utf-16-be", 1)],
+)
+def test_another_encoding_is_never_guessed(tmp_path, name, encoding, line):
+    with pytest.raises(InputError, match=f"{name}, line {line}: .*`encoding`"):
+        pairs(tmp_path / name, CZECH.encode(encoding))
+    assert pairs(tmp_path / name, encoding=encoding, format="csv")[1] == ("Kolik je pět řízků?", "5")
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_outranks_the_setting(tmp_path, saved_as):
+    assert pairs(tmp_path / "a.csv", table().encode(saved_as), encoding="cp1252") == ROWS
+
+
+def test_utf_16_without_its_mark_needs_its_byte_order(tmp_path):
+    with pytest.raises(InputError, match="utf-16-le or utf-16-be"):
+        pairs(tmp_path / "a.csv", table().encode("utf-16-be"), encoding="utf-16")
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def either_size(request, monkeypatch):
+    if request.param == "streamed":
+        monkeypatch.setattr(json_records, "MOST_CHARACTERS_HELD", 5)
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", b'{"prompt": "Q?"}\n{"prompt": "\xff\xfe"}\n{"prompt": "Q?"}\n'),
+        ("a.json", b'[{"prompt": "Q?"}, {"prompt": "\xff"}, {"prompt": "Q?"}]'),
+        ("a.csv", b'prompt,n\nQ?,1\n"One\n\xff",2\nQ?,3\n'),
+        ("wide.csv", "prompt,n\nQ?,1\n\ud83d,2\nQ?,3\n".encode("utf-16", "surrogatepass")),
+        ("a.txt", b"Q?\n\xff\nQ?\n"),
+    ],
+)
+def test_bad_bytes_stop_the_build_or_with_an_encoding_cost_their_row(tmp_path, name, content):
+    with pytest.raises(InputError, match=r"line \d: this is not UTF"):
+        pairs(tmp_path / name, content)
+    assert pairs(tmp_path / name, encoding="utf-8") == [("Q?", None), "unreadable", ("Q?", None)]
+
+
+@pytest.mark.parametrize("form", ["{}\n{}\n", "[{}, {}]"])
+@pytest.mark.parametrize("number", ["1.10", "18", "2.50e3", "-0", "1234567890" * 3, "true", "NaN"])
+def test_json_numbers_keep_their_written_text(tmp_path, form, number):
+    record = f'{{"prompt": "Q?", "answer": {number}}}'
+    answer = None if number == "NaN" else number
+    assert pairs(tmp_path / "a.json", form.format(record, record)) == [("Q?", answer)] * 2
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("form", ["[%s]", '{"tags": ["a"], "set": {"rows": [%s]}}'])
+def test_a_streamed_list_gives_what_a_whole_one_does(tmp_path, form):
+    numbers = ["1.10", "0.00000010", "-7", "9" * 5000]
+    texts = [r"\ud83d\ude00", r"\\ud83d", "x" * 1_600_000 + r"\ud83d\ude00" * 20_000]
+    items = [f'{{"a": [{{"b": {number}}}]}}' for number in numbers] + [f'{{"a": "{text}"}}' for text in texts]
+    (tmp_path / "a.json").write_text(form % ",".join(items))
+    assert list(read_file(tmp_path / "a.json")) == [
+        *({"a": [{"b": number}]} for number in numbers),
+        *({"a": json.loads(f'"{text}"')} for text in texts),
+    ]
+
+
+@pytest.mark.usefixtures("either_size")
+@pytest.mark.parametrize("half", [r"\ud83d b", r"\uD83D\u0041", r"\\\ude00"])
+def test_half_a_surrogate_pair_in_a_list_costs_its_row(tmp_path, half):
+    first, broken, last = outcomes(tmp_path / "a.json", f'["Q?", "{half}", "Q?"]')
+    assert (first.source_row, last.source_row) == (0, 2)
+    assert broken.detail.startswith("record 2: it holds a lone surrogate")
+
+
+def test_objects_one_after_the_other_are_streamed_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_records, "MOST_CHARACTERS_HELD", 100)
+    assert pairs(tmp_path / "a.json", SAVED["objects.jsonl"]) == ROWS
+    with pytest.raises(InputError, match="Save it as JSON Lines"):
+        pairs(tmp_path / "a.json", SAVED["pandas.json"])
 
 
 def test_a_workbook_is_read_as_its_sheet_shows_it(tmp_path):
@@ -156,20 +238,12 @@ DAMAGED = {
     "first.jsonl": ('{"prompt": \n' + GOOD * 2, 0, 1),
     "cut.jsonl": (GOOD * 2 + '{"prompt": "Wh', 2, 3),
     "surrogate.jsonl": (GOOD + '\n{"prompt": "\\ud83d"}\n' + GOOD, 1, 3),
-    "bytes.jsonl": (GOOD.encode() + b'{"prompt": "\xff\xfe"}\n' + GOOD.encode(), 1, 2),
+    "more.jsonl": (GOOD + '{"prompt": "Q?"} "and more"\n' + GOOD, 1, 2),
     "number.jsonl": (GOOD + "42\n" + GOOD, 1, 2),
     "deep.jsonl": (GOOD + '{"prompt": "Q?", "a": ' + "[" * 300 + "]" * 300 + "}\n" + GOOD, 1, 2),
     "deeper.jsonl": (GOOD + "[" * 100_000 + "\n" + GOOD, 1, 2),
-    "broken.json": (PRETTY.replace('"Q?"', '"Q?', 1), 0, 2),
-    "cut.json": (PRETTY[:-30], 2, 18),
-    "one-line.json": ('[{"prompt": "Q?"}, {"prompt": oops}, {"prompt": "Q?"}]', 1, 1),
-    "cut-wrapper.json": ('{"rows": [{"prompt": "Q?"}, {"prompt": "Q?"}, {"pro', 2, 1),
-    "quote.csv": ('prompt,n\n"Open,1\nQ?,2\n"Q?",3\n', 0, 2),
-    "only-quote.csv": ('prompt,n\n"Open,1\nQ?,2\nQ?,3', 0, 2),
     "comma.csv": ("prompt,n\nQ?,1\nOne, two,2\nQ?,3\n", 1, 3),
-    "cut.csv": ('prompt,n\nQ?,1\nQ?,2\n"One\ntwo, three', 2, 4),
     "short.csv": ("prompt,n\nQ?,1\nQ?,2\nWhat is", 2, 4),
-    "surrogate.csv": ("prompt,n\nQ?,1\n\ud83d,2\nQ?,3\n".encode("utf-16", "surrogatepass"), 1, 3),
 }
 
 
@@ -182,14 +256,51 @@ def test_damage_costs_one_row_and_names_its_line(tmp_path, name):
     assert outcomes(tmp_path / name)[row].detail.startswith(f"line {line}: ")
 
 
+BROKEN = {
+    "quote.json": (PRETTY.replace('"Q?"', '"Q?', 1), 4),
+    "cut.json": (PRETTY[:-30], 21),
+    "one-line.json": ('[{"prompt": "Q?"}, {"prompt": oops}, {"prompt": "Q?"}]', 1),
+    "cut-wrapper.json": ('{"rows": [{"prompt": "Q?"}, {"prompt": "Q?"}, {"pro', 1),
+    "quote.csv": ('prompt,n\n"Open,1\nQ?,2\n"Q?",3\n', 2),
+    "only-quote.csv": ('prompt,n\n"Open,1\nQ?,2\nQ?,3', 2),
+    "cut.csv": ('prompt,n\nQ?,1\nQ?,2\n"One\ntwo, three', 4),
+    "cut.tsv": ('prompt\tn\nQ?\t1\n"One\ntwo', 3),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_list_or_quote_stops_and_names_its_line(tmp_path, name):
+    content, line = BROKEN[name]
+    with pytest.raises(InputError, match=f"{name}, line {line}[,:]"):
+        pairs(tmp_path / name, content)
+
+
+@pytest.mark.parametrize(
+    ("end", "message"),
+    [('{"prompt": NaN}]', "lines 200 to 252: .*NaN"), ('{"pro', "lines 200 to 252: .*EOF")],
+)
+def test_a_broken_streamed_list_stops_and_names_the_lines_around_it(tmp_path, monkeypatch, end, message):
+    monkeypatch.setattr(json_records, "MOST_CHARACTERS_HELD", 5)
+    with pytest.raises(InputError, match=message):
+        pairs(tmp_path / "a.json", "[\n" + '{"prompt": "Q?"},\n' * 250 + end)
+
+
+def test_an_open_quote_that_a_later_one_closes_is_pointed_out(tmp_path):
+    (tmp_path / "a.csv").write_text('prompt,n\n"One,\ntwo\nthree",0\n"Open,1\nQ?,2\nIs it 5",3\n')
+    file = LocalFile("a.csv", Location(path="a.csv"), tmp_path / "a.csv")
+    assert len(list(file.records())) == 2
+    (note,) = file.notes
+    assert note.endswith("left open on line 5")
+
+
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])
-def test_a_cut_compressed_file_keeps_what_came_before(tmp_path, compress):
+def test_a_cut_compressed_file_stops(tmp_path, compress):
     packed = compress("".join(f"Question {number**3} {'x' * 100}?\n" for number in range(4000)).encode())
-    *whole, last = pairs(tmp_path / "a.txt.gz", packed[: len(packed) * 3 // 4])
-    assert len(whole) > 1000 and whole[-1][0].endswith("?")
-    assert last == "unreadable"
+    with pytest.raises(InputError, match=r"Cannot read a\.txt\.gz: .* export it again"):
+        pairs(tmp_path / "a.txt.gz", packed[: len(packed) * 3 // 4])
 
 
+@pytest.mark.usefixtures("either_size")
 @pytest.mark.parametrize(
     ("name", "form"),
     [
@@ -203,6 +314,7 @@ def test_a_record_past_the_size_limit_is_refused(tmp_path, name, form):
     assert pairs(tmp_path / name, content) == [("Q?", None), "too_long", ("Q?", None)]
 
 
+@pytest.mark.usefixtures("either_size")
 def test_a_json_array_larger_than_the_buffer_loses_nothing(tmp_path):
     records = [{"prompt": f"{number} " + "é" * 3000} for number in range(1000)]
     found = pairs(tmp_path / "a.json", json.dumps(records, indent=1))
@@ -238,6 +350,12 @@ def test_a_mostly_unreadable_file_stops_and_lists_its_columns(tmp_path):
 
 def test_a_row_of_totals_is_no_prompt(tmp_path):
     assert pairs(tmp_path / "a.csv", table(rows=[*ROWS, ("Total", "8.1")])) == [*ROWS, "empty"]
+
+
+def test_a_file_without_settings_is_told_how_to_be_saved(tmp_path):
+    (tmp_path / "a.csv").write_bytes(table().encode("cp1252"))
+    with pytest.raises(InputError, match=r"line 3: .*CSV UTF-8"):
+        list(read_file(tmp_path / "a.csv"))
 
 
 def test_plain_records_lose_none_silently(tmp_path):

@@ -87,7 +87,7 @@ def test_the_ledger_has_one_row_for_each_record(tmp_path_factory, odd):
     folder = tmp_path_factory.mktemp("ledger")
     good = b'{"prompt": "A fine question?"}'
     (folder / "prompts.jsonl").write_bytes(b"\n".join(line for other in odd for line in (good, other)))
-    build = build_of(folder, sources=[{"path": "prompts.jsonl", "count_from": 0}])
+    build = build_of(folder, sources=[{"path": "prompts.jsonl", "count_from": 0, "encoding": "utf-8"}])
     build.run(until="unique_prompts")
     assert sorted(build.ledger()["source_row"]) == list(range(2 * len(odd)))
 

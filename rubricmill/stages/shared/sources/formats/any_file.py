@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from rubricmill.core.decoding import is_text
 from rubricmill.core.errors import InputError
 from rubricmill.core.values import MAX_RECORD_CHARACTERS, TOO_LARGE, Numbered, Unreadable
-from rubricmill.recipe.sources import Format, Location
+from rubricmill.recipe.sources import Format
 from rubricmill.stages.shared.sources.formats.columnar import read_columnar
 from rubricmill.stages.shared.sources.formats.delimited import read_delimited
-from rubricmill.stages.shared.sources.formats.file import NOT_TEXT, File, is_text
+from rubricmill.stages.shared.sources.formats.file import NOT_TEXT, File
 from rubricmill.stages.shared.sources.formats.header import recognised_header
 from rubricmill.stages.shared.sources.formats.json_records import read_json
 from rubricmill.stages.shared.sources.formats.workbook import read_workbook
@@ -37,7 +38,8 @@ def format_by_name(name: str) -> Format | None:
     return _ENDINGS.get((path.with_suffix("") if path.suffix in (".gz", ".zst", ".zstd") else path).suffix)
 
 
-def _format_of(file: File, location: Location) -> Format:
+def _format_of(file: File) -> Format:
+    location = file.location
     if file.head.startswith(_POINTER):
         raise InputError(f"{file.name} is a Git LFS pointer, not the data. Run `git lfs pull`.")
     by_content = next((found for magic, found in _MAGIC.items() if file.head.startswith(magic)), None)
@@ -57,25 +59,18 @@ def _format_of(file: File, location: Location) -> Format:
     return found
 
 
-def read_any(file: File, location: Location) -> Iterator[Numbered]:
-    match _format_of(file, location):
+def read_any(file: File) -> Iterator[Numbered]:
+    match _format_of(file):
         case "parquet" | "arrow":
-            records = read_columnar(file)
+            return read_columnar(file)
         case "xlsx":
-            records = _without_total(read_workbook(file, location))
+            return _without_total(read_workbook(file))
         case "json" | "jsonl" as found:
-            records = read_json(file, location, lines_expected=found == "jsonl")
+            return read_json(file, lines_expected=found == "jsonl")
         case "csv" | "tsv" as found:
-            records = _without_total(read_delimited(file, location, usual="," if found == "csv" else "\t"))
+            return _without_total(read_delimited(file, "," if found == "csv" else "\t"))
         case "text":
-            records = _read_text(file, location)
-    last: Numbered = (0, {})
-    for last in records:
-        yield last
-    if file.cut_off:
-        file.note("its compressed stream is cut off, so records are missing from its end")
-        if not isinstance(last[1], Unreadable):
-            yield last[0] + 1, Unreadable("the compressed file is cut off here")
+            return _read_text(file)
 
 
 def _without_total(records: Iterator[Numbered]) -> Iterator[Numbered]:
@@ -90,9 +85,9 @@ def _without_total(records: Iterator[Numbered]) -> Iterator[Numbered]:
         yield (last[0], Unreadable("it is the table's row of totals", "empty")) if is_total else last
 
 
-def _read_text(file: File, location: Location) -> Iterator[Numbered]:
+def _read_text(file: File) -> Iterator[Numbered]:
     for number, line in enumerate(file.lines(), 1):
         if len(line) > MAX_RECORD_CHARACTERS:
             yield number, TOO_LARGE
-        elif (text := line.rstrip()) and text != "\x1a" and number > int(location.header or 0):
-            yield number, {"prompt": text} if is_text(text) else Unreadable(NOT_TEXT)
+        elif (text := line.rstrip()) and text != "\x1a" and number > int(file.location.header or 0):
+            yield number, {"prompt": text} if is_text(text) else NOT_TEXT

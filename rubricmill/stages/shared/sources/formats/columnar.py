@@ -8,19 +8,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rubricmill.core.errors import InputError
-from rubricmill.core.values import (
-    MAX_RECORD_CHARACTERS,
-    TOO_LARGE,
-    Fields,
-    Numbered,
-    Unreadable,
-)
+from rubricmill.core.values import MAX_RECORD_CHARACTERS, TOO_LARGE, Fields, Numbered, Unreadable
 from rubricmill.stages.shared.sources.formats.file import File
 
 ROWS_A_BATCH = 1024
 
 
 def read_columnar(file: File) -> Iterator[Numbered]:
+    file.counts_in = "row"
     try:
         with file.seekable() as stream:
             if file.head.startswith(b"PAR1"):

@@ -10,6 +10,7 @@ from rubricmill.core.errors import InputError
 from rubricmill.core.values import is_blank
 from rubricmill.recipe.sources import Location
 from rubricmill.stages.shared.sources import names
+from rubricmill.stages.shared.sources.formats.file import File
 
 TOP_ROWS = 60
 _MOST_TITLE_ROWS = 25
@@ -62,10 +63,10 @@ def _header_score(row: list[Any], location: Location) -> tuple[int, bool, bool]:
     return len(known), len(cells) > 1, telling
 
 
-def find_header(top: Sequence[Row], location: Location, file_name: str) -> Header:
+def find_header(top: Sequence[Row], file: File) -> Header:
     """`top` holds the first rows that are not empty."""
     usual = max(Counter(width(cells) for _, cells in top).items(), key=lambda seen: seen[::-1])[0]
-    row = _header_row(top, location, usual, file_name)
+    row = _header_row(top, file, usual)
     if row is None:
         count = max(usual, Counter(len(cells) for _, cells in top).most_common(1)[0][0])
         return Header(0, [str(position) for position in range(count)], count)
@@ -75,23 +76,24 @@ def find_header(top: Sequence[Row], location: Location, file_name: str) -> Heade
         if (
             name in columns
             and names.plain(name) in names.KNOWN
-            and not names.uses_positions(location.columns)
+            and not names.uses_positions(file.location.columns)
         ):
             raise InputError(
-                f"{file_name}: the header on line {row[0]} has two columns named `{name}`. "
+                f"{file.name}: the header on line {row[0]} has two columns named `{name}`. "
                 "Rename one, or give positions in `columns`."
             )
         columns.append(name if name and name not in columns else f"{name}_{position}".lstrip("_"))
     return Header(row[0], columns, width(row[1]))
 
 
-def _header_row(top: Sequence[Row], location: Location, usual: int, file_name: str) -> Row | None:
+def _header_row(top: Sequence[Row], file: File, usual: int) -> Row | None:
+    location = file.location
     if location.header is False:
         return None
     if type(location.header) is int:
         row = next((row for row in top if row[0] == location.header), None)
         if row is None:
-            raise InputError(f"{file_name}: no row starts on line {location.header}. Correct `header`.")
+            raise InputError(f"{file.name}: no row starts on line {location.header}. Correct `header`.")
         return row
     if row := recognised_header(top, location):
         return row
@@ -100,7 +102,7 @@ def _header_row(top: Sequence[Row], location: Location, usual: int, file_name: s
     like_names = [all(_LIKE_A_NAME.fullmatch(str(cell)) for cell in cells if cell) for _, cells in top]
     if len(top) > 2 and like_names[0] and not any(like_names[1:]):
         raise InputError(
-            f"{file_name}: its first row, {top[0][1][:8]}, may be a header or a record. "
+            f"{file.name}: its first row, {top[0][1][:8]}, may be a header or a record. "
             "Set `header: true` or `header: false`."
         )
     return None

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -17,27 +18,29 @@ from rubricmill.core.values import (
     Numbered,
     Unreadable,
     excerpt,
+    listed,
 )
-from rubricmill.recipe.sources import Location
 from rubricmill.stages.shared.sources import names
 from rubricmill.stages.shared.sources.formats.file import NOT_TEXT, File
-from rubricmill.stages.shared.sources.formats.json_scanner import TOO_DEEP, Scanner, broken
+from rubricmill.stages.shared.sources.formats.json_stream import streamed_lists, streamed_values
 
-_NO_RECORD = ("//", "```")
+MOST_CHARACTERS_HELD = 32_000_000
+_TOO_DEEP = Unreadable("the record is nested more than 250 levels deep")
 _UNESCAPED_LATEX = re.compile(r"(?<!\\)\\(?:frac\{|boxed\{|begin\{|text\{|times\b|theta\b)")
-_PADDING = " \t\r\n\ufeff\x00\x1a"
+# Around the values at the top: spaces, commas, the marks of joined files, comments and code fences.
+_PADDING = re.compile(r"(?:[\s,\ufeff\0\x1a]+|(?://|```).*)*+")
 
 
-def read_json(file: File, location: Location, *, lines_expected: bool) -> Iterator[Numbered]:
-    stripped = (line.strip(_PADDING) for line in file.lines())
-    head = list(islice((line for line in stripped if line and not line.startswith(_NO_RECORD)), 3))
-    if any(_UNESCAPED_LATEX.search(line[:10_000]) for line in islice(file.lines(), 200)):
+def read_json(file: File, *, lines_expected: bool) -> Iterator[Numbered]:
+    if any(map(_UNESCAPED_LATEX.search, islice(file.lines(longest=10_000), 200))):
         file.note(
             r"it has LaTeX with single backslashes, which JSON reads as control characters; write `\\frac`"
         )
-    if location.key is None and _is_lines(head, lines_expected):
+    filled = (line for line in file.lines(longest=MAX_RECORD_CHARACTERS) if not _PADDING.fullmatch(line))
+    if file.location.key is None and _is_lines([line.strip() for line in islice(filled, 3)], lines_expected):
         return _read_lines(file)
-    return _read_document(file, location)
+    file.counts_in = "record"
+    return enumerate(map(_record, _read_document(file)), 1)
 
 
 def _is_lines(head: list[str], expected: bool) -> bool:
@@ -45,64 +48,53 @@ def _is_lines(head: list[str], expected: bool) -> bool:
         return not head or (expected and not head[0].startswith("["))
     if _is_whole(head[0]):
         return True
-    opens_document = head[0].startswith("[") or head[0] == "{" or head[0].endswith(("[", "{"))
-    if opens_document:
+    if head[0].startswith("[") or head[0].endswith(("[", "{")):
         return len(head[0]) > 1 and expected and all(map(_is_whole, head[1:]))
     return expected or all(map(_is_whole, head[1:]))
 
 
-def _is_whole(line: str) -> bool:
+def _is_whole(text: str) -> bool:
     try:
-        DECODER.decode(line)
+        DECODER.decode(text)
     except (ValueError, RecursionError):
         return False
     return True
 
 
+def _values(text: str) -> Iterator[Any]:
+    """There are several where files were joined, or where objects were printed one after the other."""
+    at = 0
+    while (padding := _PADDING.match(text, at)) and padding.end() < len(text):
+        value, at = DECODER.raw_decode(text, padding.end())
+        yield value
+
+
 def _read_lines(file: File) -> Iterator[Numbered]:
-    decode = DECODER.raw_decode
     for number, line in enumerate(file.lines(), 1):
-        if len(line) > MAX_RECORD_CHARACTERS:
-            yield number, TOO_LARGE
-            continue
         try:
-            value, end = decode(line)
-        except (ValueError, RecursionError):
-            end = -2
-        if end + 1 == len(line) and line[-1] == "\n":
-            yield number, _record(value)
-        else:
-            yield from ((number, record) for record in _records_of_odd_line(line))
-
-
-def _records_of_odd_line(line: str) -> Iterator[Fields | Unreadable]:
-    """Blank, padded, broken, or two records that joining files left on one line."""
-    text, at = line.strip(_PADDING), 0
-    while at < len(text) and not text.startswith(_NO_RECORD, at):
-        try:
-            value, at = DECODER.raw_decode(text, at)
+            # A line is nearly always one object and nothing else, which is much the quickest to read.
+            value, end = DECODER.raw_decode(line) if line[0] == "{" else (None, 0)
+            values = [value] if end and end + 1 == len(line) and line[end] == "\n" else list(_values(line))
         except json.JSONDecodeError as error:
-            yield broken(error)
-            return
+            values = [Unreadable(f"broken JSON at column {error.pos + 1} ({error.msg.removesuffix(' at')})")]
         except RecursionError:
-            yield TOO_DEEP
-            return
-        while at < len(text) and text[at] in _PADDING + ",":
-            at += 1
-        if at < len(text) and not (isinstance(value, dict) and text.startswith(("{", *_NO_RECORD), at)):
-            yield Unreadable(f"broken JSON (text after the record: {excerpt(text[at:], 20)})")
-            return
-        yield _record(value)
+            values = [_TOO_DEEP]
+        if len(values) > 1 and not all(isinstance(value, dict) for value in values):
+            values = [Unreadable("broken JSON (it holds several values)")]
+        for value in values:
+            yield number, _record(value)
 
 
 def _record(value: Any) -> Fields | Unreadable:
     if type(value) is Unreadable:
         return value
     try:
-        # Writing it is the quickest check of both its depth and its text.
-        orjson.dumps(value)
+        # Writing it is the quickest check of its depth, its text and its size.
+        written = orjson.dumps(value)
     except TypeError as error:
-        return TOO_DEEP if "ecursion" in str(error) else Unreadable(NOT_TEXT)
+        return _TOO_DEEP if "ecursion" in str(error) else NOT_TEXT
+    if len(written) > MAX_RECORD_CHARACTERS and len(written.decode()) > MAX_RECORD_CHARACTERS:
+        return TOO_LARGE
     if type(value) is dict:
         return value
     if type(value) is str:
@@ -114,79 +106,80 @@ def _record(value: Any) -> Fields | Unreadable:
     return Unreadable(f"expected an object, found {excerpt(value)}")
 
 
-def _read_document(file: File, location: Location) -> Iterator[Numbered]:
-    scanner = Scanner(file.lines(in_pieces=True))
-    key = _records_key(file, location) if scanner.peek() == "{" else None
-    if key is not None:
-        for path, items in _lists(scanner):
-            if path == key:
-                yield from ((line, _record(value)) for line, value in items)
-        if not scanner.peek():
-            return
-    while token := scanner.peek():
-        if token == "[":
-            yield from ((line, _record(value)) for line, value in scanner.items())
-        else:
-            line = scanner.line
-            yield from ((line, _record(value)) for value in _records_of_object(scanner.value()))
+def _read_document(file: File) -> Iterator[Any]:
+    pieces, size = [], 0
+    for piece in file.lines(longest=1 << 20):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MOST_CHARACTERS_HELD:
+            return streamed_values(file, _prefix(file, "".join(pieces)[:MOST_CHARACTERS_HELD].lstrip()))
+    return _read_whole(file, "".join(pieces))
 
 
-def _lists(scanner: Scanner, prefix: str = "") -> Iterator[tuple[str, Iterator[tuple[int, Any]]]]:
-    """Each key of an object by its dotted path, with the items of the list that it holds, if any."""
-    for key in scanner.keys():  # noqa: SIM118
-        token = scanner.peek()
-        items = scanner.items() if token == "[" else iter(())
-        yield prefix + key, items
-        for _ in items:
-            pass
-        if token == "{" and prefix.count(".") < 3:
-            yield from _lists(scanner, f"{prefix}{key}.")
-        elif token != "[":
-            scanner.value()
-
-
-def _records_key(file: File, location: Location) -> str | None:
-    """Where the object at the top keeps its records. None if it is a record itself."""
-    firsts: dict[str, Any] = {
-        path: next(items, (0, None))[1] for path, items in _lists(Scanner(file.lines(in_pieces=True)))
-    }
-    lists = [path for path, first in firsts.items() if first is not None]
-    if location.key is not None:
-        if location.key in firsts:
-            return location.key
+def _read_whole(file: File, text: str) -> Iterator[Any]:
+    try:
+        for value in _values(text):
+            yield from _records_in(value, file) if isinstance(value, dict) else listed(value)
+    except json.JSONDecodeError as error:
         raise InputError(
-            f"{file.name} has no list under `{location.key}`. Set `key` to one of: {lists[:20]}."
-        )
-    wanted = names.prompt_names(location.columns)
+            f"{file.name}, line {error.lineno}, column {error.colno}: broken JSON "
+            f"({error.msg.removesuffix(' at')}). Mend it there."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{file.name} is nested more than 250 levels deep.") from None
+
+
+def _prefix(file: File, head: str) -> str:
+    """Where a large file keeps its records: in a list, one after the other, or in a list under a key."""
+    if head.startswith("["):
+        return "item"
+    if file.location.key is not None:
+        return f"{file.location.key}.item"
+    with suppress(ValueError, RecursionError):
+        DECODER.raw_decode(head)
+        return ""
+    if lists := streamed_lists(file):
+        return f"{_key(file, lists, lists)}.item"
+    raise InputError(
+        f"{file.name} is too large for its shape. Save it as JSON Lines, or as a list of records."
+    )
+
+
+def _records_in(top: Fields, file: File) -> list[Any]:
+    """A list under one key, a table by columns (as pandas writes one), records by id, or one record."""
+    members = dict(_members(top))
+    lists = {path: items for path, items in members.items() if isinstance(items, list) and items}
+    wanted = names.prompt_names(file.location.columns)
+    of_objects = [path for path, items in lists.items() if isinstance(items[0], dict)]
     with_prompts = [
-        path
-        for path in lists
-        if isinstance(firsts[path], dict)
-        and wanted & set(map(names.plain, firsts[path])) - {"content", "text"}
+        path for path in of_objects if wanted & set(map(names.plain, lists[path][0])) - {"content", "text"}
     ]
     own = wanted - set(names.LAST_RESORT_PROMPT) if with_prompts else wanted
-    if any(names.plain(path.rpartition(".")[2]) in own for path in firsts if path not in with_prompts):
-        return None
-    candidates = with_prompts or [path for path in lists if type(firsts[path]) in (dict, Unreadable)] or lists
-    if len(candidates) > 1:
-        raise InputError(
-            f"{file.name} holds several lists. Set `key` to one of: {', '.join(candidates[:20])}."
-        )
-    return candidates[0] if candidates else None
-
-
-def _records_of_object(value: Any) -> list[Any]:
-    """An object is a record, unless it is a table by columns (as pandas writes one) or records by id."""
-    if not isinstance(value, dict) or not value:
-        return [value]
-    columns = list(value.values())
-    if all(isinstance(column, dict) for column in columns):
+    has_prompt = any(names.plain(path.rpartition(".")[2]) in own for path in members.keys() - with_prompts)
+    if file.location.key is not None or (lists and not has_prompt):
+        return lists[_key(file, list(lists), with_prompts or of_objects or list(lists))]
+    columns = list(top.values())
+    if columns and all(isinstance(column, dict) for column in columns):
         if all(list(column) == list(columns[0]) for column in columns) and all(map(str.isdigit, columns[0])):
-            return [{name: column[row] for name, column in value.items()} for row in columns[0]]
+            return [{name: column[row] for name, column in top.items()} for row in columns[0]]
         return columns
-    of_text = all(
-        isinstance(column, list) and column and not isinstance(column[0], dict) for column in columns
-    )
-    if of_text and len({len(column) for column in columns}) == 1 and "turns" not in value:
-        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
-    return [value]
+    of_text = all(name in lists and name not in of_objects for name in top)
+    if of_text and len(set(map(len, columns))) == 1 and "turns" not in top:
+        return [dict(zip(top, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [top]
+
+
+def _members(value: Fields, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The members of an object, and of the objects in it, by their dotted paths."""
+    for key, member in value.items():
+        yield prefix + key, member
+        if isinstance(member, dict) and prefix.count(".") < 3:
+            yield from _members(member, f"{prefix}{key}.")
+
+
+def _key(file: File, lists: list[str], likely: list[str]) -> str:
+    key = file.location.key
+    if key is None and len(likely) > 1:
+        raise InputError(f"{file.name} holds several lists. Set `key` to one of: {', '.join(likely[:20])}.")
+    if key is not None and key not in lists:
+        raise InputError(f"{file.name} has no list under `{key}`. Set `key` to one of: {lists[:20]}.")
+    return likely[0] if key is None else key

@@ -9,10 +9,10 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
+from rubricmill.core.decoding import is_text
 from rubricmill.core.errors import InputError
 from rubricmill.core.values import BrokenCell, Numbered
-from rubricmill.recipe.sources import Location
-from rubricmill.stages.shared.sources.formats.file import File, is_text
+from rubricmill.stages.shared.sources.formats.file import File
 from rubricmill.stages.shared.sources.formats.header import (
     TOP_ROWS,
     Row,
@@ -26,9 +26,10 @@ _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _MAX_UNZIPPED_BYTES = 2_000_000_000
 
 
-def read_workbook(file: File, location: Location) -> Iterator[Numbered]:
+def read_workbook(file: File) -> Iterator[Numbered]:
     import openpyxl
 
+    file.counts_in = "row"
     with file.seekable() as saved, file.seekable() as written:
         try:
             if sum(part.file_size for part in zipfile.ZipFile(saved).infolist()) > _MAX_UNZIPPED_BYTES:
@@ -36,20 +37,21 @@ def read_workbook(file: File, location: Location) -> Iterator[Numbered]:
             with warnings.catch_warnings(action="ignore"):
                 values = openpyxl.load_workbook(saved, read_only=True, data_only=True)
                 formulas = openpyxl.load_workbook(written, read_only=True)
-            title = _sheet(values, formulas, location, file.name)
-            yield from _records(values[title], formulas[title], location, file.name)
+            title = _sheet(values, formulas, file)
+            yield from _records(values[title], formulas[title], file)
         except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, EOFError) as error:
             raise InputError(
                 f"{file.name} is no whole .xlsx workbook ({error}). Save it again, without a password."
             ) from error
 
 
-def _sheet(values: Any, formulas: Any, location: Location, file_name: str) -> str:
+def _sheet(values: Any, formulas: Any, file: File) -> str:
+    location = file.location
     titles: list[str] = [sheet.title for sheet in values.worksheets]
     if location.sheet is not None:
         candidates = [title for title in titles if title.strip().lower() == location.sheet.strip().lower()]
         if not candidates:
-            raise InputError(f"{file_name} has no sheet `{location.sheet}`. Set `sheet` to one of: {titles}.")
+            raise InputError(f"{file.name} has no sheet `{location.sheet}`. Set `sheet` to one of: {titles}.")
         return candidates[0]
     visible = [title for title in titles if values[title].sheet_state == "visible"]
     tops = {title: list(islice(_rows(values[title], formulas[title]), TOP_ROWS)) for title in visible}
@@ -57,16 +59,16 @@ def _sheet(values: Any, formulas: Any, location: Location, file_name: str) -> st
     candidates = [title for title in filled if recognised_header(tops[title], location)] or filled
     if len(candidates) > 1:
         raise InputError(
-            f"{file_name} has several sheets that may hold it. Set `sheet` to one of: {candidates}."
+            f"{file.name} has several sheets that may hold it. Set `sheet` to one of: {candidates}."
         )
     return (candidates or titles)[0]
 
 
-def _records(values: Any, formulas: Any, location: Location, file_name: str) -> Iterator[Numbered]:
-    top = list(islice(_rows(values, formulas), TOP_ROWS + int(location.header or 0)))
+def _records(values: Any, formulas: Any, file: File) -> Iterator[Numbered]:
+    top = list(islice(_rows(values, formulas), TOP_ROWS + int(file.location.header or 0)))
     if not top:
         return
-    header = find_header(top, location, file_name)
+    header = find_header(top, file)
     for line, cells in _rows(values, formulas):
         if line > header.line:
             columns = header.columns + [

@@ -1,0 +1,76 @@
+"""The text of a user's file. A byte-order mark decides its encoding, or else `encoding`, or else UTF-8."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rubricmill.core.errors import InputError
+
+# UTF-32 comes first, since its mark begins with that of UTF-16.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+
+
+def _as_surrogate(error: UnicodeError) -> tuple[str, int]:
+    """Like `surrogateescape`, which refuses the bytes below 128 that damaged UTF-16 holds."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "\udcff", error.end
+
+
+codecs.register_error("rubricmill.surrogate", _as_surrogate)
+
+
+def is_text(text: str) -> bool:
+    """False where it holds a lone surrogate."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def decoded_lines(
+    stream: Any,
+    name: str,
+    encoding: str | None = None,
+    *,
+    mend: str = "Save it as UTF-8.",
+    newline: str | None = None,
+    longest: int = -1,
+) -> Iterator[str]:
+    """The lines of a binary stream; one of over `longest` characters comes in pieces.
+
+    Bytes that do not decode raise an InputError. With `encoding` they become lone surrogates, so that
+    the caller can leave out their record alone.
+    """
+    buffered = io.BufferedReader(stream)
+    head = buffered.peek(4)
+    codec = next((codec for mark, codec in _MARKS.items() if head.startswith(mark)), encoding or "utf-8")
+    # UTF-16 without its mark can pass for UTF-8, with a NUL beside each letter.
+    has_nul = codec == "utf-8" and b"\0" in head[:4]
+    number = 1
+    with io.TextIOWrapper(buffered, codec, "rubricmill.surrogate", newline) as text:
+        try:
+            for line in iter(partial(text.readline, longest), ""):
+                if not encoding and (has_nul or not (line.isascii() or is_text(line))):
+                    shown = codec.removesuffix("-sig").upper()
+                    raise InputError(f"{name}, line {number}: this is not {shown} text. {mend}")
+                yield line
+                number += line[-1] in "\r\n"
+        except UnicodeError:
+            raise InputError(
+                f"{name} has no byte-order mark, so set `encoding` to {codec}-le or {codec}-be."
+            ) from None
+
+
+def read_text(path: Path) -> str:
+    with path.open("rb") as stream:
+        return "".join(decoded_lines(stream, str(path)))

@@ -26,6 +26,12 @@ def init(
         Path | None,
         typer.Option("--from", metavar="FILE", help="Your prompts: a file, folder or quoted glob."),
     ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(
+            "--encoding", metavar="NAME", help="Their encoding, where it is not UTF-8: cp1252, say."
+        ),
+    ] = None,
 ) -> None:
     """Write a commented recipe, and show what was detected in your prompts."""
     from rubricmill.core.files import write_text
@@ -43,8 +49,9 @@ def init(
             write_text(folder / "prompts.jsonl", (_STARTER / "prompts.jsonl").read_text(encoding="utf-8"))
         path = _path_from(folder, source) if source else "prompts.jsonl"
         name = folder.resolve().name or "my-set"
-        seen = preview(recipe_of({"name": name, "sources": [{"path": path}]}, folder))
-        write_text(file, _recipe_text(name, {"path": path} | seen.settings))
+        given = {"path": path, "encoding": encoding} if encoding else {"path": path}
+        seen = preview(recipe_of({"name": name, "sources": [given]}, folder))
+        write_text(file, _recipe_text(name, given | seen.settings))
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from error
     finally:

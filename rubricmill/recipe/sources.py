@@ -133,7 +133,8 @@ class Location(Section):
     format: Format | None = None
     """The format of the files, where their names do not tell it."""
     encoding: str | None = None
-    """The encoding of text files. UTF-8, UTF-16, UTF-32 and Windows-1252 are detected."""
+    """The encoding of text files that have no byte-order mark, such as `cp1252`; by default UTF-8.
+    Where it is set, bytes that do not decode cost their row and do not stop the build."""
     delimiter: str | None = None
     """The character between the cells of a table. Comma, semicolon, tab and `|` are detected."""
     header: Header | None = None

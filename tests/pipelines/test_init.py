@@ -59,3 +59,13 @@ def test_a_file_without_prompts_leaves_nothing_behind(tmp_path):
     with pytest.raises(InputError, match="`x`, `y`"):
         init(tmp_path / "new", tmp_path / "a.csv")
     assert not (tmp_path / "new").exists()
+
+
+def test_an_encoding_is_asked_for_and_goes_into_the_recipe(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("Otázka,Odpověď\nKolik stojí pět řízků?,500\n", encoding="cp1250")
+    with pytest.raises(InputError, match=r"a\.csv, line 1: .*--encoding"):
+        init(tmp_path / "new", tmp_path / "a.csv")
+    init(tmp_path / "new", tmp_path / "a.csv", "windows-1250")
+    assert "pět řízků" in capsys.readouterr().out
+    (source,) = load_recipe(tmp_path / "new").sources
+    assert (source.encoding, source.columns.prompt) == ("cp1250", "Otázka")

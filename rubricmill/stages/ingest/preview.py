@@ -41,21 +41,21 @@ class Preview:
 
 def preview(recipe: Recipe) -> Preview:
     """Reads the top of the first file of the recipe's first source."""
-    source = recipe.sources[0]
     try:
-        return _read(recipe, source.path, {})
+        return _read(recipe, {})
     except NoPromptColumn:
-        if guess := _guessed_settings(recipe, source.path):
-            return _read(recipe, source.path, guess)
+        if guess := _guessed_settings(recipe):
+            return _read(recipe, guess)
         raise
 
 
-def _origins(recipe: Recipe, path: str | None, settings: dict[str, Any]) -> list[Origin]:
-    return origins(Location.model_validate({"path": path, **settings}), recipe)
+def _origins(recipe: Recipe, settings: dict[str, Any]) -> list[Origin]:
+    given = recipe.sources[0].model_dump(include={"path", "encoding"})
+    return origins(Location.model_validate(given | settings), recipe)
 
 
-def _read(recipe: Recipe, path: str | None, settings: dict[str, Any]) -> Preview:
-    found = _origins(recipe, path, settings)
+def _read(recipe: Recipe, settings: dict[str, Any]) -> Preview:
+    found = _origins(recipe, settings)
     reader = Reader(found[0], LOOKED_AT_RECORDS)
     drafts = list(reader.drafts())
     prompts = [prompt_of(draft, "", found[0].label) for draft in drafts if not isinstance(draft, Skipped)]
@@ -66,12 +66,12 @@ def _read(recipe: Recipe, path: str | None, settings: dict[str, Any]) -> Preview
     return Preview(settings, files, list(reader.columns), reader.roles, prompts, skipped, found[0].notes)
 
 
-def _guessed_settings(recipe: Recipe, path: str | None) -> dict[str, Any]:
+def _guessed_settings(recipe: Recipe) -> dict[str, Any]:
     """The prompt is the first column of sentences. An answer is guessed only in two common layouts."""
-    records = _records(recipe, path, {})
+    records = _records(recipe, {})
     has_header = not any(_is_sentence(name) for record in records[:1] for name in record)
     if not has_header:
-        records = _records(recipe, path, {"header": False})
+        records = _records(recipe, {"header": False})
     texts = {
         name: [value for record in records if isinstance(value := record.get(name), str)]
         for name in (records[0] if records else ())
@@ -93,8 +93,8 @@ def _guessed_settings(recipe: Recipe, path: str | None) -> dict[str, Any]:
     return {"header": False, "columns": columns}
 
 
-def _records(recipe: Recipe, path: str | None, settings: dict[str, Any]) -> list[dict[str, Any]]:
-    records = islice(_origins(recipe, path, settings)[0].records(), LOOKED_AT_RECORDS)
+def _records(recipe: Recipe, settings: dict[str, Any]) -> list[dict[str, Any]]:
+    records = islice(_origins(recipe, settings)[0].records(), LOOKED_AT_RECORDS)
     return [record for record in records if isinstance(record, dict)]
 
 

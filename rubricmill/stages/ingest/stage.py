@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from rubricmill.core.hashing import digest
 from rubricmill.core.plugins import plugin_fingerprint
 from rubricmill.core.records import Prompt, Record
 from rubricmill.core.schema import frame_of, records_of
@@ -19,7 +20,6 @@ from rubricmill.stages.ingest.parts import parts_of
 from rubricmill.stages.ingest.sampling import sampled, share_for, spread
 from rubricmill.stages.shared.sources import Origin, Reader, origins
 
-_READING_VERSION = 2
 _MOST_WARNINGS = 10
 
 
@@ -58,7 +58,8 @@ class RawPrompts(SourceStage):
         return RowFilters(self.recipe)
 
     def fingerprint(self) -> object:
-        return _READING_VERSION
+        """Each unit has its own settings."""
+        return None
 
     def validate(self) -> None:
         self._filters.validate()
@@ -70,24 +71,17 @@ class RawPrompts(SourceStage):
         units = []
         for source, files, limits in zip(self.recipe.sources, found, self._limits(found), strict=True):
             signatures = [origin.signature() for origin in files]
-            # Which prompts are among a fixed number depends on every file of the source.
-            sample = source.sample and [
-                source.sample,
-                self.recipe.seed,
-                signatures if source.sample > 1 else None,
+            shared = [
+                source.model_dump(include={"name", "domain", "sample"}),
+                source.sample and self.recipe.seed,
+                # Which prompts are among a fixed number depends on every file of the source.
+                digest(signatures) if (source.sample or 0) > 1 else None,
+                [plugin_fingerprint(name, self.recipe.folder) for name in source.verifiers],
+                self._filters.fingerprint(source),
             ]
             for origin, signature, limit in zip(files, signatures, limits, strict=True):
                 if limit != 0:
-                    settings = signature and [
-                        signature,
-                        source.name,
-                        source.domain,
-                        [plugin_fingerprint(name, self.recipe.folder) for name in source.verifiers],
-                        sample,
-                        limit,
-                        origin.alone,
-                    ]
-                    settings = settings and [settings, self._filters.fingerprint(source)]
+                    settings = signature and [signature, limit, origin.alone, shared]
                     units.append(Unit(origin.label, settings, _Reading(source, origin, limit)))
         return units
 

@@ -39,7 +39,7 @@ def at_path(value: Any, path: str) -> Any:
     return MISSING
 
 
-class WrittenColumns:
+class NamedColumns:
     """Getters for the columns that a recipe names. It knows which of them no record has had."""
 
     def __init__(self) -> None:

@@ -65,14 +65,14 @@ def _references(setting: object) -> list[str]:
     return [name for name in TEMPLATE_FIELD.findall(str(setting)) if name] or [str(setting)]
 
 
-def written_names(columns: Columns, *roles: str) -> set[str]:
+def named_columns(columns: Columns, *roles: str) -> set[str]:
     """The names, not positions, that `columns` gives for these roles, or for all."""
     written = _references([getattr(columns, role) for role in roles or Columns.model_fields])
     return {plain(part) for name in written if not name.isdigit() for part in (name, name.partition(".")[0])}
 
 
 def prompt_names(columns: Columns) -> frozenset[str]:
-    return frozenset(written_names(columns, "prompt", "chosen")) or _PROMPTS
+    return frozenset(named_columns(columns, "prompt", "chosen")) or _PROMPTS
 
 
 def uses_positions(columns: Columns) -> bool:

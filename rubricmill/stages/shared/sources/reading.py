@@ -11,7 +11,7 @@ from rubricmill.core.errors import Drop, InputError
 from rubricmill.core.hashing import conversation_id
 from rubricmill.core.records import Prompt
 from rubricmill.core.values import Fields, Unreadable, excerpt
-from rubricmill.stages.shared.sources.lookup import WrittenColumns
+from rubricmill.stages.shared.sources.lookup import NamedColumns
 from rubricmill.stages.shared.sources.origin import Origin
 from rubricmill.stages.shared.sources.shapes import steps_for
 from rubricmill.stages.shared.sources.shapes.layout import Draft, Layout, Step
@@ -44,7 +44,7 @@ class Reader:
         self.records = 0
         self.columns: dict[str, None] = {}
         self.roles: dict[str, str] = {}
-        self._written = WrittenColumns()
+        self._named = NamedColumns()
         self._steps: dict[tuple[str, ...], list[Step]] = {}
         self._unreadable = 0
         self._without_prompt = 0
@@ -53,7 +53,7 @@ class Reader:
 
     def drafts(self) -> Iterator[Draft | Skipped]:
         origin = self.origin
-        where = Where(origin.location.where, self._written) if origin.location.where else None
+        where = Where(origin.location.where, self._named) if origin.location.where else None
         for row, (line, record) in enumerate(islice(origin.numbered(), self.limit)):
             self.records = row + 1
             try:
@@ -78,7 +78,7 @@ class Reader:
                     f"{origin.label} holds no records. Export it again, or take it out of the recipe."
                 )
             origin.note("it holds no records")
-        elif missing := self._written.never_found:
+        elif missing := self._named.never_found:
             # The few records of a preview may lack a column that later ones have.
             if self.records != self.limit or self._skipped_rows == self.records:
                 raise self._no_such_column(missing[0])
@@ -91,7 +91,7 @@ class Reader:
                 self._steps.clear()
             self.columns.update(dict.fromkeys(keys if len(self.columns) < 200 else ()))
             origin = self.origin
-            layout = Layout(record, origin.location, self._written, self._survey, origin.note, origin.label)
+            layout = Layout(record, origin.location, self._named, self._survey, origin.note, origin.label)
             steps = steps_for(layout)
             self._steps[keys] = steps[:1] + list(map(_optional, steps[1:])) if self._lenient else steps
             self.roles |= {role: name for role, name in layout.roles.items() if role not in self.roles}

@@ -6,14 +6,12 @@ from typing import Any
 from rubricmill.core.errors import Drop
 from rubricmill.core.values import Fields, excerpt, listed, number_of
 from rubricmill.recipe.sources import Condition, Scalar
-from rubricmill.stages.shared.sources.lookup import WrittenColumns
+from rubricmill.stages.shared.sources.lookup import NamedColumns
 
 
 class Where:
-    def __init__(
-        self, conditions: dict[str, Scalar | list[Scalar] | Condition], written: WrittenColumns
-    ) -> None:
-        self._conditions = [(name, written.getter(name), wanted) for name, wanted in conditions.items()]
+    def __init__(self, conditions: dict[str, Scalar | list[Scalar] | Condition], named: NamedColumns) -> None:
+        self._conditions = [(name, named.getter(name), wanted) for name, wanted in conditions.items()]
 
     def require(self, record: Fields) -> None:
         found = [(name, get(record), wanted) for name, get, wanted in self._conditions]

@@ -18,8 +18,8 @@ from rubricmill.recipe.sources import Location
 
 NOT_TEXT = Unreadable("it holds a lone surrogate, or bytes that are not of the file's encoding")
 _SET_ENCODING = (
-    "Set `encoding` to the one that it was saved in, such as cp1252, cp1250 or utf-16-le. "
-    "With it set, bytes that do not decode cost only their row."
+    "Set `encoding` (for `init`, --encoding) to the one that it was saved in, such as cp1252, cp1250 or "
+    "utf-16-le. With it set, bytes that do not decode cost only their row."
 )
 
 

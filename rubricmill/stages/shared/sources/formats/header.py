@@ -53,7 +53,7 @@ def _header_score(row: list[Any], location: Location) -> tuple[int, bool, bool]:
     """Its known names; whether it is more than a title; whether its prompt column has a telling name."""
     texts = [cell.strip() for cell in row if isinstance(cell, str) and cell.strip()]
     cells = set(map(names.plain, texts))
-    written = names.written_names(location.columns)
+    written = names.named_columns(location.columns)
     prompts = cells & names.prompt_names(location.columns)
     known = cells & (names.KNOWN | written)
     telling = bool(prompts - (set(names.LAST_RESORT_PROMPT) - written))

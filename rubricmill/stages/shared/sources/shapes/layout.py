@@ -7,7 +7,7 @@ from typing import Any
 from rubricmill.core.values import Fields, listed, unpacked
 from rubricmill.recipe.sources import Location
 from rubricmill.stages.shared.sources import names
-from rubricmill.stages.shared.sources.lookup import Getter, WrittenColumns, first_filled
+from rubricmill.stages.shared.sources.lookup import Getter, NamedColumns, first_filled
 
 Draft = dict[str, Any]
 """The fields of a `Prompt` that a record has, as plain values. `messages` holds (role, content) pairs."""
@@ -19,7 +19,7 @@ class Layout:
     example: Fields
     """The first record with these columns."""
     location: Location
-    written: WrittenColumns
+    named: NamedColumns
     survey: Callable[[], Iterable[Fields]]
     """Records from the top of the file, for what one record cannot settle."""
     note: Callable[[str], None]
@@ -28,7 +28,7 @@ class Layout:
     """The columns that were taken, by role, to show to the user."""
 
     def __post_init__(self) -> None:
-        named = names.written_names(self.location.columns)
+        named = names.named_columns(self.location.columns)
         keys = {names.plain(key): key for key in reversed(self.example)}
         self.free = {name: key for name, key in reversed(keys.items()) if name not in named}
 
@@ -52,7 +52,7 @@ class Layout:
             return None
         if setting is not None:
             self.roles[role] = str(setting)
-            return self.written.getter(setting)
+            return self.named.getter(setting)
         keys = self.take(role, wanted)
         return first_filled(keys) if keys else None
 
@@ -61,7 +61,7 @@ class Layout:
         setting = self.setting(role)
         if isinstance(setting, list):
             self.roles[role] = ", ".join(map(str, setting))
-            getters = [self.written.getter(column) for column in setting]
+            getters = [self.named.getter(column) for column in setting]
             if len(getters) != 1:
                 return lambda record: [get(record) for get in getters]
             return lambda record: _items(getters[0](record))

@@ -19,7 +19,7 @@ _TAKE_A_CONTEXT = ("question", "query", "prompt", "input")
 
 
 def prompt_step(layout: Layout) -> Step | None:
-    get = _written_prompt(layout) or _detected_prompt(layout)
+    get = _named_prompt(layout) or _detected_prompt(layout)
     if get is None:
         if not _has_conversation_pair(layout):
             return None
@@ -52,7 +52,7 @@ def _turns(value: Any, draft: Draft, is_chat: bool) -> list[Turn]:
     return turns
 
 
-def _written_prompt(layout: Layout) -> Getter | None:
+def _named_prompt(layout: Layout) -> Getter | None:
     get = layout.one("prompt")
     return _first_turns(get, layout) if get and layout.setting("prompt") == "turns" else get
 

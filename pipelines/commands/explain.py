@@ -19,7 +19,7 @@ def explain(
     from rubricmill.core.workspace import Workspace
     from rubricmill.recipe.loading import load_recipe
     from rubricmill.runner.tables import TableStore
-    from rubricmill.workbench.explain.finding import find_prompt
+    from rubricmill.workbench.explain.search import find_prompt
     from rubricmill.workbench.explain.story import Story
 
     loaded = load_recipe(recipe)

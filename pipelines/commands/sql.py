@@ -22,26 +22,27 @@ def sql(
 
     from rubricmill.core.workspace import Workspace
     from rubricmill.recipe.loading import load_recipe
-    from rubricmill.workbench.explain.database import connect, view_names
+    from rubricmill.workbench.database import connect, views_of
 
     loaded = load_recipe(recipe)
-    with connect(Workspace(loaded.path(loaded.output), preview)) as database:
-        if query is None:
-            for name in view_names(database):
-                say(f"{name}: {', '.join(database.view(name).columns)}")
-            return
-        try:
-            result = database.sql(query)
-            if result is None:
+    views = views_of(Workspace(loaded.path(loaded.output), preview))
+    # The runner's own tables can be queried, but are not offered.
+    names = sorted(name for name in views if not name.endswith(("_keys", "_left")))
+    try:
+        with connect(views) as database:
+            if query is None:
+                for name in names:
+                    say(f"{name}: {', '.join(database.view(name).columns)}")
+            elif (result := database.sql(query)) is None:
                 return
-            if not jsonl:
+            elif jsonl:
+                for rows in result.to_arrow_reader(1000):
+                    for row in rows.to_pylist():
+                        sys.stdout.write(json.dumps(row, ensure_ascii=False, default=_as_json) + "\n")
+            else:
                 result.show(max_rows=100, max_width=console.width if console.is_terminal else 10_000)
-                return
-            for rows in result.to_arrow_reader(1000):
-                for row in rows.to_pylist():
-                    sys.stdout.write(json.dumps(row, ensure_ascii=False, default=_as_json) + "\n")
-        except duckdb.Error as error:
-            raise InputError(f"{error}\nThe tables are: {', '.join(view_names(database))}.") from None
+    except duckdb.Error as error:
+        raise InputError(f"{error}\nThe tables are: {', '.join(names)}.") from None
 
 
 def _as_json(value: object) -> object:

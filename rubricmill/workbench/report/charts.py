@@ -1,98 +1,74 @@
 """The report's charts, as Plotly figures."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rubricmill.runner.ledger import FunnelStep
-from rubricmill.workbench.report.figures import Rows
-from rubricmill.workbench.report.wording import STAGES
+from rubricmill.workbench.glossary import STAGE_TITLES
+from rubricmill.workbench.report.queries import Rows
 
 Figure = dict[str, Any]
+Series = Mapping[str, tuple[str, str]]
+"""A name and a colour for each column of counts."""
+
 _BLUE, _RED, _AMBER, _GREY = "#3f74c9", "#d9694f", "#e0a526", "#a3adba"
-_BANDS = {"too_hard": ("Too hard", _RED), "keep": ("In the band", _BLUE), "too_easy": ("Too easy", _GREY)}
+BANDS = {"too_hard": ("Too hard", _RED), "keep": ("In the band", _BLUE), "too_easy": ("Too easy", _GREY)}
+REMOVED = {"criteria": ("Removed", _RED)}
+_FUNNEL = {"out": ("Go on", _BLUE), "pending": ("Pending", _AMBER), "dropped": ("Dropped", _RED)}
 
 
-def _bars(labels: Sequence[str], series: Sequence[tuple[str, str, Sequence[int]]], unit: str) -> Figure:
-    """Stacked, left to right. Plotly reads tags in labels, so they are escaped."""
-    shown = [html.escape(label, quote=False) for label in labels]
-    return {
-        "data": [
-            {
-                "type": "bar",
-                "orientation": "h",
-                "name": name,
-                "y": shown,
-                "x": list(counts),
-                "text": [f"{count:,}" if count else "" for count in counts],
-                "textposition": "inside",
-                "textangle": 0,
-                "marker": {"color": colour},
-                "hovertemplate": f"%{{x:,}} {unit}<extra>{name}</extra>",
-            }
-            for name, colour, counts in series
-            if any(counts)
-        ],
-        "layout": {
-            "height": 84 + 30 * len(labels),
-            "showlegend": len(series) > 1,
-            "xaxis": {
-                "title": {"text": unit},
-                **_whole_ticks([sum(bar) for bar in zip(*(s[2] for s in series), strict=True)]),
-            },
-            "yaxis": {"type": "category", "autorange": "reversed", "showgrid": False, "ticklabelstandoff": 8},
-        },
-    }
-
-
-def _whole_ticks(counts: Sequence[int]) -> dict[str, int]:
-    return {"dtick": 1} if max(counts, default=0) < 8 else {}
+def bars(rows: Rows, series: Series, unit: str) -> Figure:
+    """A stacked bar for each row, left to right. Plotly reads tags in labels, so each `name` is escaped."""
+    data = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": name,
+            "y": [html.escape(row["name"], quote=False) for row in rows],
+            "x": [row[column] for row in rows],
+            "text": [f"{row[column]:,}" if row[column] else "" for row in rows],
+            "textposition": "inside",
+            "textangle": 0,
+            "marker": {"color": colour},
+            "hovertemplate": f"%{{x:,}} {unit}<extra>{name}</extra>",
+        }
+        for column, (name, colour) in series.items()
+        if any(row[column] for row in rows)
+    ]
+    labels = {"type": "category", "autorange": "reversed", "showgrid": False, "ticklabelstandoff": 8}
+    axes = {"xaxis": _count_axis(rows, series, unit), "yaxis": labels}
+    return {"data": data, "layout": {"height": 84 + 30 * len(rows), "showlegend": len(series) > 1, **axes}}
 
 
 def funnel(steps: Sequence[FunnelStep]) -> Figure:
-    series = [
-        ("Go on", _BLUE, [step.rows_out for step in steps]),
-        ("Pending", _AMBER, [sum(step.pending.values()) for step in steps]),
-        ("Dropped", _RED, [sum(step.dropped.values()) for step in steps]),
+    rows = [
+        {"name": STAGE_TITLES[step.stage], "out": step.rows_out}
+        | {"pending": sum(step.pending.values()), "dropped": sum(step.dropped.values())}
+        for step in steps
     ]
-    return _bars([STAGES[step.stage] for step in steps], series, "records")
-
-
-def domains(rows: Rows) -> Figure:
-    series = [(name, colour, [row[band] for row in rows]) for band, (name, colour) in _BANDS.items()]
-    return _bars([row["name"] for row in rows], series, "prompts")
-
-
-def removed_criteria(rows: Rows) -> Figure:
-    return _bars(
-        [row["reason"] for row in rows], [("Removed", _RED, [row["criteria"] for row in rows])], "criteria"
-    )
+    return bars(rows, _FUNNEL, "records")
 
 
 def pass_rates(rows: Rows) -> Figure:
-    totals = [sum(row["prompts"] for row in rows if row["rate"] == step / 8) for step in range(9)]
-    return {
-        "data": [
-            {
-                "type": "bar",
-                "name": name,
-                "x": [row["rate"] for row in rows if row["band"] == band],
-                "y": [row["prompts"] for row in rows if row["band"] == band],
-                "width": 0.11,
-                "marker": {"color": colour},
-                "hovertemplate": f"%{{y:,}} prompts near %{{x:.0%}}<extra>{name}</extra>",
-            }
-            for band, (name, colour) in _BANDS.items()
-        ],
-        "layout": {
-            "height": 260,
-            "xaxis": {
-                "title": {"text": "pass rate"},
-                "tickformat": ".0%",
-                "range": [-0.07, 1.07],
-                "dtick": 0.25,
-                "showgrid": False,
-            },
-            "yaxis": {"title": {"text": "prompts"}, **_whole_ticks(totals)},
-        },
-    }
+    data = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": [row["rate"] for row in rows if row[band]],
+            "y": [row[band] for row in rows if row[band]],
+            "width": 0.11,
+            "marker": {"color": colour},
+            "hovertemplate": f"%{{y:,}} prompts near %{{x:.0%}}<extra>{name}</extra>",
+        }
+        for band, (name, colour) in BANDS.items()
+    ]
+    ticks = {"tickformat": ".0%", "range": [-0.07, 1.07], "dtick": 0.25, "showgrid": False}
+    axes = {"xaxis": {"title": {"text": "pass rate"}, **ticks}, "yaxis": _count_axis(rows, BANDS, "prompts")}
+    return {"data": data, "layout": {"height": 260, **axes}}
+
+
+def _count_axis(rows: Rows, series: Series, unit: str) -> dict[str, Any]:
+    """On a short axis Plotly would put ticks between whole numbers."""
+    longest = max((sum(row[column] for column in series) for row in rows), default=0)
+    return {"title": {"text": unit}} | ({"dtick": 1} if longest < 8 else {})

@@ -8,21 +8,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import jinja2
 from markupsafe import Markup, escape
+from plotly.offline import get_plotlyjs
 
+from rubricmill.build.stages import STAGES
 from rubricmill.core.files import write_text
 from rubricmill.core.text import clipped
 from rubricmill.core.version import __version__
 from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
-from rubricmill.runner.tables import StageIndex
 from rubricmill.stages.export import GATES
 from rubricmill.stages.export.folder import kept_builds
 from rubricmill.stages.shared.judging.trial import JudgeTrial
-from rubricmill.workbench.explain.database import connect
-from rubricmill.workbench.report import attention, charts, figures, wording
+from rubricmill.workbench import glossary
+from rubricmill.workbench.database import connect
+from rubricmill.workbench.report import charts, queries
+from rubricmill.workbench.report.notices import headline, notices_of
 from rubricmill.workbench.report.overlap import side_by_side
 from rubricmill.workbench.report.sample import sampled_rows
 
@@ -52,29 +54,37 @@ _ENVIRONMENT.filters.update(
     dollars=_dollars,
     with_code=_with_code,
 )
-_ENVIRONMENT.globals.update(wording=wording, side_by_side=side_by_side)
+_ENVIRONMENT.globals.update(
+    glossary=glossary, gate_descriptions=GATES, rubricmill_version=__version__, side_by_side=side_by_side
+)
 
 
 def write_report(context: Context, error: str | None = None) -> Path:
     """From whichever stages are built and current. `error` is what ended the run, if something did."""
-    from plotly.offline import get_plotlyjs
-
-    indexes = ledger.current_stages(context.store)
-    if benchmarks := context.store.index("benchmark_index"):
-        indexes.insert(2, benchmarks)
-    steps = ledger.funnel(context.store)
-    names = {name for index in indexes for name in index.table_names}
-    with connect(context.workspace) if indexes else duckdb.connect() as database:
+    store, steps = context.store, ledger.funnel(context.store)
+    current = {"benchmark_index", *(step.stage for step in steps)}
+    indexes = [index for name in STAGES if name in current and (index := store.index(name))]
+    views = {name: store.table_of(index, name).paths for index in indexes for name in index.table_names}
+    with connect(views) as database:
         if steps:
             # The ledger's file is written when a run ends, and this may be the middle of one.
-            database.register("accounts", ledger.assemble(context.store).collect().to_arrow())
-            database.execute("CREATE OR REPLACE VIEW ledger AS FROM accounts")
-            names.add("ledger")
-        values = _figures(figures.Tables(database, frozenset(names)), steps)
+            database.register("ledger", ledger.assemble(store).collect().to_arrow())
+        figures = _figures(queries.Tables(database, {*views, "ledger"} if steps else set()), steps)
+    facts = {index.stage: index.facts for index in indexes}
+    notices = list(notices_of(context, indexes, steps, error))
     scripts = [get_plotlyjs(), (_PAGE / "report.js").read_text(encoding="utf-8")]
     page = _ENVIRONMENT.get_template("report.html.jinja").render(
-        values,
-        **_state(context, indexes, steps, error),
+        figures,
+        recipe=context.recipe,
+        preview=context.workspace.preview,
+        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        headline=headline(notices, steps, facts.get("shards", {})),
+        notices=notices,
+        steps=steps,
+        facts=facts,
+        trial=JudgeTrial(context).kept_figures(),
+        usage=sorted(context.models.usage(), key=lambda spent: -spent.prompt_tokens - spent.reply_tokens),
+        kept_builds=[path.name for path in kept_builds(context.workspace.dataset)],
         style=Markup((_PAGE / "report.css").read_text(encoding="utf-8")),
         scripts=[Markup(script) for script in scripts],
         # Only these two scripts may run and nothing may be fetched, should any text ever slip its escaping.
@@ -84,47 +94,24 @@ def write_report(context: Context, error: str | None = None) -> Path:
     return context.workspace.report
 
 
-def _state(
-    context: Context, indexes: list[StageIndex], steps: list[ledger.FunnelStep], error: str | None
-) -> dict[str, Any]:
-    facts = {index.stage: index.facts for index in indexes}
-    trial = JudgeTrial(context)
-    notices = attention.notices(indexes, steps, error, trial.warnings(), context.models.warnings)
-    return {
-        "recipe": context.recipe,
-        "preview": context.workspace.preview,
-        "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        "rubricmill_version": __version__,
-        "headline": attention.headline(notices, steps, facts.get("shards", {})),
-        "notices": notices,
-        "steps": steps,
-        "facts": facts,
-        "shards": facts.get("shards", {}),
-        "trial": trial.kept_figures(),
-        "gate_descriptions": GATES,
-        "usage": sorted(context.models.usage(), key=lambda spent: -spent.prompt_tokens - spent.reply_tokens),
-        "kept_builds": [path.name for path in kept_builds(context.workspace.dataset)],
-    }
-
-
-def _figures(tables: figures.Tables, steps: list[ledger.FunnelStep]) -> dict[str, Any]:
-    domains, rates = figures.difficulty_by_domain(tables), figures.pass_rates(tables)
-    removed = figures.removed_criteria(tables)
+def _figures(tables: queries.Tables, steps: list[ledger.FunnelStep]) -> dict[str, Any]:
+    domains, rates = queries.difficulty_by_domain(tables), queries.pass_rates(tables)
+    removed = queries.removed_criteria(tables)
     parts: Any = _ENVIRONMENT.get_template("parts.html.jinja").module
     return {
-        "reasons": figures.reasons(tables),
-        "leak_counts": figures.leak_counts(tables),
-        "leaks": _within(_BYTES_OF_LEAKS, parts.leak, figures.leaks(tables)),
+        "reasons": queries.reasons(tables),
+        "leak_counts": queries.leak_counts(tables),
+        "leaks": _within(_BYTES_OF_LEAKS, parts.leak, queries.leaks(tables)),
         "domains": domains,
         "rates": rates,
         "removed": removed,
-        "levels": figures.evidence_levels(tables),
+        "levels": queries.evidence_levels(tables),
         "rows": _within(_BYTES_OF_ROWS, parts.row, sampled_rows(tables)),
         "charts": {
             "funnel": charts.funnel(steps),
-            "domains": charts.domains(domains),
+            "domains": charts.bars(domains, charts.BANDS, "prompts"),
             "rates": charts.pass_rates(rates),
-            "removed": charts.removed_criteria(removed),
+            "removed": charts.bars(removed, charts.REMOVED, "criteria"),
         },
     }
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from rubricmill.workbench.report.figures import Rows, Tables
+from rubricmill.workbench.report.queries import Rows, Tables
 
 KEPT_ROWS = 100
 ROWS_A_REASON = 12
@@ -13,8 +13,8 @@ _MOST_RESPONSES = 16
 
 def sampled_rows(tables: Tables) -> Rows:
     """Ids are hashes, so the lowest are a fair sample that stays much the same from build to build."""
-    with_rubric = "id IN (SELECT id FROM rubric_results)" if tables.has("rubric_results") else "false"
-    # Each fate has its own share, so that rare reasons and a few rubrics among many sums are all shown.
+    with_rubric = "id IN (SELECT id FROM rubric_results)" if "rubric_results" in tables.current else "false"
+    # Each reason has its own share, so that rare reasons and a few rubrics among many sums are all shown.
     rows = tables.query(
         "ledger",
         f"""SELECT id, source, file, source_row, status, stage, reason, left(detail, 600) AS detail,

@@ -10,7 +10,7 @@ from rubricmill.core.errors import InputError
 from rubricmill.core.records import Check, Criterion
 from rubricmill.stages.rubrics.inputs.edits import COLUMNS, read_edits, rows_of
 from rubricmill.stages.rubrics.inputs.spreadsheet import write_spreadsheet
-from rubricmill.workbench.explain.database import connect
+from rubricmill.workbench.database import connect, views_of
 from testbed.simulated_model import FACETS, SimulatedModel, criterion
 
 ID = "12345678901234567e89"
@@ -25,7 +25,8 @@ def export(mill, name):
 
 
 def outcomes(build):
-    return dict(connect(build.context.workspace).sql("SELECT id, status FROM edits").fetchall())
+    with connect(views_of(build.context.workspace)) as database:
+        return dict(database.sql("SELECT id, status FROM edits").fetchall())
 
 
 def test_the_examples_decisions_reach_the_shard_as_a_persons(mill):

@@ -140,7 +140,7 @@ def test_in_a_browser_it_draws_searches_and_fetches_nothing(full):
         assert visible.count() == 26
         page.get_by_role("link", name="duplicate").click()
         assert visible.count() == 1
-        page.select_option("#fate", "")
+        page.select_option("#reason", "")
         page.fill("#search", "RYE bread")
         assert visible.count() == 1
         visible.locator("summary").click()

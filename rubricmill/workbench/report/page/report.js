@@ -32,7 +32,7 @@ function drawCharts() {
 function enableSearch() {
   const search = document.getElementById("search");
   if (!search) return;
-  const fate = document.getElementById("fate");
+  const reason = document.getElementById("reason");
   const more = document.getElementById("more");
   const rows = [...document.querySelectorAll(".row")].map((row) => [row, row.textContent.toLowerCase()]);
   const page = 20;
@@ -42,8 +42,8 @@ function enableSearch() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     let found = 0;
     for (const [row, text] of rows) {
-      const hasFate = !fate.value || row.dataset.fate === fate.value;
-      const matches = hasFate && words.every((word) => text.includes(word));
+      const hasReason = !reason.value || row.dataset.reason === reason.value;
+      const matches = hasReason && words.every((word) => text.includes(word));
       found += matches;
       row.hidden = !matches || found > limit;
     }
@@ -57,15 +57,15 @@ function enableSearch() {
   }
 
   search.addEventListener("input", restart);
-  fate.addEventListener("change", restart);
+  reason.addEventListener("change", restart);
   more.addEventListener("click", () => {
     limit += 2 * page;
     filter();
   });
-  for (const link of document.querySelectorAll("a[data-fate]")) {
+  for (const link of document.querySelectorAll("a[data-reason]")) {
     link.addEventListener("click", () => {
       search.value = "";
-      fate.value = link.dataset.fate;
+      reason.value = link.dataset.reason;
       restart();
     });
   }

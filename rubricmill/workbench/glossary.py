@@ -1,6 +1,6 @@
 """Plain words for the names in the tables."""
 
-STAGES = {
+STAGE_TITLES = {
     "raw_prompts": "Reading",
     "unique_prompts": "Deduplication",
     "clean_prompts": "Decontamination",
@@ -66,14 +66,15 @@ VERDICTS = {
     "undecidable": ("?", "undecidable"),
 }
 
-TRIAL = {
-    "verdict_accuracy": ("Right verdicts on clear criteria", "100%"),
-    "pair_accuracy": ("Preferred the clearly better response", "100%"),
-    "accuracy_on_labels": ("Agreed with your labels", "100%"),
-    "order_bias": ("Order bias: accuracy with the better response first, less that with it second", "0"),
-    "length_bias": (
-        "Length bias: accuracy where the better response is longer, less that where it is not",
-        "0",
-    ),
-    "junk_accepted": ("Junk that it rewarded", "0%"),
+TRIAL_SHARES = {
+    "verdict_accuracy": ("Right verdicts on clear criteria", 1),
+    "pair_accuracy": ("Preferred the clearly better response", 1),
+    "accuracy_on_labels": ("Agreed with your labels", 1),
+    "junk_accepted": ("Junk that it rewarded", 0),
+}
+"""Each with its ideal."""
+
+TRIAL_BIASES = {
+    "order_bias": "Order bias: accuracy with the better response first, less that with it second",
+    "length_bias": "Length bias: accuracy where the better response is longer, less that where it is not",
 }

@@ -1,30 +1,28 @@
 """The report's numbers, from DuckDB. A stage that is not built, or is out of date, gives none."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import duckdb
+
+from rubricmill.stages.difficulty.posterior import Band
 
 Rows = list[dict[str, Any]]
 MOST_DOMAINS = 14
 MOST_LEAKS = 60
+_BY_BAND = ", ".join(f"count(*) FILTER (band = '{each}') AS {each}" for each in get_args(Band))
 
 
 @dataclass(frozen=True)
 class Tables:
     database: duckdb.DuckDBPyConnection
-    current: frozenset[str]
-
-    def has(self, *names: str) -> bool:
-        return self.current.issuperset(names)
+    current: set[str]
 
     def query(self, needs: str, sql: str, *parameters: object) -> Rows:
         """No rows unless every table named in `needs` is there."""
-        if not self.has(*needs.split()):
+        if not self.current.issuperset(needs.split()):
             return []
-        result = self.database.execute(sql, parameters)
-        names = [column[0] for column in result.description]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        return list(self.database.sql(sql, params=parameters).to_arrow_table().to_pylist())
 
 
 def reasons(tables: Tables) -> Rows:
@@ -67,13 +65,12 @@ def leaks(tables: Tables) -> Rows:
 def difficulty_by_domain(tables: Tables) -> Rows:
     return tables.query(
         "difficulty routed_prompts",
-        """WITH measured AS (
+        f"""WITH measured AS (
             SELECT coalesce(domain, 'general') AS domain, band, pass_rate, rollouts, cut_off
             FROM difficulty JOIN routed_prompts USING (id)),
         largest AS (SELECT domain FROM measured GROUP BY ALL ORDER BY count(*) DESC, domain LIMIT ?)
         SELECT CASE WHEN domain IN (FROM largest) THEN left(domain, 40) ELSE '(others)' END AS name,
-            count(*) AS prompts, count(*) FILTER (band = 'too_hard') AS too_hard,
-            count(*) FILTER (band = 'keep') AS keep, count(*) FILTER (band = 'too_easy') AS too_easy,
+            count(*) AS prompts, {_BY_BAND},
             avg(pass_rate) AS pass_rate, sum(rollouts)::BIGINT AS rollouts, sum(cut_off)::BIGINT AS cut_off
         FROM measured GROUP BY name ORDER BY prompts DESC, name""",
         MOST_DOMAINS,
@@ -83,7 +80,7 @@ def difficulty_by_domain(tables: Tables) -> Rows:
 def pass_rates(tables: Tables) -> Rows:
     return tables.query(
         "difficulty",
-        """SELECT round(pass_rate * 8) / 8 AS rate, band, count(*) AS prompts
+        f"""SELECT round(pass_rate * 8) / 8 AS rate, {_BY_BAND}
         FROM difficulty WHERE pass_rate IS NOT NULL GROUP BY ALL ORDER BY ALL""",
     )
 
@@ -91,9 +88,9 @@ def pass_rates(tables: Tables) -> Rows:
 def removed_criteria(tables: Tables) -> Rows:
     return tables.query(
         "dropped_criteria",
-        """SELECT reason, count(*) AS criteria, count(DISTINCT id) AS prompts,
+        """SELECT reason AS name, count(*) AS criteria, count(DISTINCT id) AS prompts,
             arg_min({'text': left(text, 300), 'detail': left(detail, 300)}, (id, text)) AS example
-        FROM dropped_criteria GROUP BY ALL ORDER BY criteria DESC, reason LIMIT 30""",
+        FROM dropped_criteria GROUP BY ALL ORDER BY criteria DESC, name LIMIT 30""",
     )
 
 

@@ -1,0 +1,72 @@
+"""What the report leads with: failures, then what is unfinished, then what may be wrong."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from rubricmill.runner.context import Context
+from rubricmill.runner.ledger import FunnelStep
+from rubricmill.runner.tables import StageIndex
+from rubricmill.stages.shared.judging.trial import JudgeTrial
+from rubricmill.workbench.glossary import REASONS, STAGE_TITLES
+
+# The recipe asked for these, so however many they are, they are no surprise.
+_INTENDED = ("filtered", "not_sampled", "not_selected", "mastered")
+_LARGE_SHARE = 0.4
+_MOST_WARNINGS = 20
+_SECTIONS = {
+    "raw_prompts": "funnel",
+    "unique_prompts": "funnel",
+    "benchmark_index": "leaks",
+    "clean_prompts": "leaks",
+    "draft_rubrics": "rubrics",
+    "rubrics": "rubrics",
+    "difficulty": "difficulty",
+}
+
+
+class Notice(NamedTuple):
+    level: Literal["failed", "pending", "warning"]
+    text: str
+    section: str | None = None
+
+
+def notices_of(
+    context: Context, indexes: Sequence[StageIndex], steps: Sequence[FunnelStep], error: str | None
+) -> Iterator[Notice]:
+    for index in indexes:
+        if index.failure:
+            section = "gates" if "gates" in index.facts else _SECTIONS.get(index.stage)
+            yield Notice("failed", index.failure, section)
+    if error:
+        yield Notice("failed", error)
+    for reason, count in sum((Counter(step.pending) for step in steps), Counter[str]()).items():
+        yield Notice("pending", f"{count:,} records are pending. {REASONS.get(reason, reason)}", "funnel")
+    yield from (Notice("warning", text, "trial") for text in JudgeTrial(context).warnings())
+    yield from (Notice("warning", text) for text in context.models.warnings[:_MOST_WARNINGS])
+    if errors := sum(step.dropped.get("model_error", 0) for step in steps):
+        text = f"Failed model calls cost {errors:,} prompts. The next build tries them again."
+        yield Notice("warning", text, "funnel")
+    for index in indexes:
+        for text in index.warnings[:_MOST_WARNINGS]:
+            yield Notice("warning", text, _SECTIONS.get(index.stage))
+    for step in steps:
+        for reason, count in step.dropped.items():
+            if count > max(_LARGE_SHARE * step.rows_in, 2) and reason not in _INTENDED:
+                share = f"{count:,} of {step.rows_in:,} records ({count / step.rows_in:.0%})"
+                text = f"{STAGE_TITLES[step.stage]}: {share} were dropped as {reason}."
+                yield Notice("warning", f"{text} {REASONS.get(reason, '')}", "funnel")
+
+
+def headline(
+    notices: Sequence[Notice], steps: Sequence[FunnelStep], shards: Mapping[str, Any]
+) -> tuple[str, str]:
+    """The build's state, and a few words for it."""
+    for level, words in (("failed", "Failed"), ("pending", "Stopped with work pending")):
+        if any(notice.level == level for notice in notices):
+            return level, words
+    if shards.get("exported") and shards["flagged_rows"]:
+        return "warning", f"Exported with {shards['flagged_rows']:,} flagged rows"
+    if shards.get("exported"):
+        return "passed", "Every gate passed"
+    return "pending", f"Built as far as {steps[-1].stage}" if steps else "Nothing is built yet"

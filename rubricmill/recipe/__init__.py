@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
 from rubricmill.recipe.decontaminate import Benchmarks, Decontaminate
 from rubricmill.recipe.deduplicate import Deduplicate
@@ -63,6 +63,14 @@ class Recipe(Section):
     """The cluster, for `engine: ray`."""
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @field_validator("curriculum")
+    @classmethod
+    def _weighs_its_own_sources(cls, curriculum: Curriculum, recipe: ValidationInfo) -> Curriculum:
+        names = [source.name for source in recipe.data.get("sources", [])]
+        if names and (unknown := sorted(curriculum.sources.keys() - names)):
+            raise ValueError(f"there is no source `{unknown[0]}` to weigh. There are: {', '.join(names)}")
+        return curriculum
 
     @property
     def folder(self) -> Path:

@@ -1,8 +1,8 @@
 """Routing, difficulty and the choice of rows."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from rubricmill.recipe.section import Section
 
@@ -52,6 +52,15 @@ class Difficulty(Section):
         if not 0 <= keep[0] <= keep[1] <= 1:
             raise ValueError("write two pass rates from 0 to 1, the lower first, such as [0.1, 0.9]")
         return keep
+
+    @model_validator(mode="after")
+    def _hints_need_rollouts(self) -> Self:
+        if self.hints and (self.method == "rating" or not self.rollouts):
+            raise ValueError(
+                "a hint is chosen by the policy's rollouts; "
+                "set `method: rollouts` with `rollouts` above 0, or remove `hints`"
+            )
+        return self
 
 
 class Feedback(Section):

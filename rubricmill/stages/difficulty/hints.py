@@ -21,7 +21,7 @@ _STEP_END = re.compile(r"(?<=\n)|(?<=[^\d\s][.!?] )|(?<=\d[.!?] )(?<!^\d\. )(?=[
 
 
 @dataclass(frozen=True)
-class Candidate:
+class HintedPrompt:
     origin: Literal["reference", "teacher", "rubric"]
     share: float
     hint: str
@@ -32,44 +32,44 @@ def from_solution(
     prompt: RoutedPrompt,
     solution: str,
     origin: Literal["reference", "teacher"],
-    grades: int,
+    most: int,
     templates: Templates,
-) -> list[Candidate]:
-    """Up to `grades` beginnings of the solution, shortest first. All end before the answer first appears."""
+) -> list[HintedPrompt]:
+    """Up to `most` beginnings of the solution, shortest first. All end before the answer first appears."""
     is_code = any(load(entry).usual_domain() == "code" for entry in prompt.verifiers)
     pieces = solution.splitlines(keepends=True) if is_code else _STEP_END.split(_MARKUP.sub("", solution))
     steps = _whole_steps(pieces)
     shown = steps[: math.floor(len(steps) * (1 - LEFT_TO_FIND))]
     safe = list(takewhile(lambda step: not _reveals(step, prompt), shown))
-    candidates = []
-    for count in _graded(len(safe), grades):
+    hinted = []
+    for count in _lengths(len(safe), most):
         hint = "".join(safe[:count]).rstrip().lstrip("\n")
         # An answer of several words may straddle two steps.
         if not _reveals(hint, prompt):
             question = templates.render("hint", question=prompt.rendered[-1].content, hint=hint)
-            candidates.append(Candidate(origin, count / len(steps), hint, _asking(prompt, question)))
-    return candidates
+            hinted.append(HintedPrompt(origin, count / len(steps), hint, _asking(prompt, question)))
+    return hinted
 
 
 def from_rubric(
-    prompt: RoutedPrompt, criteria: Sequence[Criterion], grades: int, templates: Templates
-) -> list[Candidate]:
+    prompt: RoutedPrompt, criteria: Sequence[Criterion], most: int, templates: Templates
+) -> list[HintedPrompt]:
     """Ever more of the criteria, the weightiest first."""
     ranked = sorted(criteria, key=lambda criterion: -criterion.weight)
-    candidates = []
-    for count in _graded(len(ranked), grades):
+    hinted = []
+    for count in _lengths(len(ranked), most):
         hint = templates.render(
             "scaffold",
             wanted=[criterion.text for criterion in ranked[:count] if criterion.kind != "pitfall"],
             pitfalls=[criterion.text for criterion in ranked[:count] if criterion.kind == "pitfall"],
         )
         question = f"{prompt.rendered[-1].content}\n\n{hint}"
-        candidates.append(Candidate("rubric", count / len(ranked), hint, _asking(prompt, question)))
-    return candidates
+        hinted.append(HintedPrompt("rubric", count / len(ranked), hint, _asking(prompt, question)))
+    return hinted
 
 
-def _graded(most: int, grades: int) -> list[int]:
-    return sorted({math.ceil(most * grade / grades) for grade in range(1, grades + 1)} - {0})
+def _lengths(longest: int, most: int) -> list[int]:
+    return sorted({math.ceil(longest * step / most) for step in range(1, most + 1)} - {0})
 
 
 def _asking(prompt: RoutedPrompt, question: str) -> list[Message]:

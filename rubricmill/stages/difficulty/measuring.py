@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
-from rubricmill.models import gather
+from rubricmill.models import Models, gather
 from rubricmill.recipe.difficulty import Difficulty
 from rubricmill.stages.difficulty import posterior
 from rubricmill.stages.difficulty.posterior import Band
-from rubricmill.stages.difficulty.records import Measure, Rollout
+from rubricmill.stages.difficulty.records import Measurement, Rollout
 from rubricmill.stages.difficulty.sampling import Sampler
 from rubricmill.stages.difficulty.stopping import stopping_rule
 
@@ -19,22 +19,20 @@ UNSEEN_TO_STOP = 4
 _ROUNDING = 1e-9
 
 
-def stops_early(settings: Difficulty) -> bool:
-    """Where every prompt is kept there is no band to settle, and the rollouts serve the level alone."""
-    return settings.stop_early and settings.keep != EVERYTHING
+def draws_at_once(settings: Difficulty, models: Models) -> bool:
+    """Stopping early gains nothing where every prompt is kept, or where each step costs a batch round."""
+    batched = models.batched("policy") or models.batched("judge")
+    return not settings.stop_early or settings.keep == EVERYTHING or batched
 
 
-async def measure(sampler: Sampler, settings: Difficulty, most: int) -> Measure:
+async def measure(sampler: Sampler, settings: Difficulty, most: int) -> Measurement:
     """Add the policy's rollouts to any that the sampler holds, up to `most` in all."""
-    # A batch costs a round however few requests it holds.
-    at_once = not stops_early(settings) or sampler.models.batched("policy") or sampler.models.batched("judge")
+    at_once = draws_at_once(settings, sampler.models)
     if sampler.prompt.kind == "open_ended":
         await _sample_open_ended(sampler, settings, most, at_once)
     else:
         await _sample_verifiable(sampler, settings, most, at_once)
-    return (
-        _measure_of(sampler, settings) if sampler.rollouts else Measure(id=sampler.prompt.id, method="none")
-    )
+    return _measurement_of(sampler, settings)
 
 
 async def _sample_verifiable(sampler: Sampler, settings: Difficulty, most: int, at_once: bool) -> None:
@@ -54,18 +52,18 @@ async def _sample_open_ended(sampler: Sampler, settings: Difficulty, most: int, 
         if len(sampler.unseen) >= UNSEEN_TO_STOP:
             await _regrade_extremes(sampler)
             if _spreads(sampler):
-                return None
+                return
     rest = max(most - len(sampler.rollouts), 0)
     if settings.keep == EVERYTHING:
-        return await sampler.draw(rest)
-    await (
-        _draw_and_regrade_in_one_round(sampler, rest)
-        if sampler.models.batched("judge")
-        else sampler.draw(rest)
-    )
+        await sampler.draw(rest)
+        return
+    if sampler.models.batched("judge"):
+        await _draw_and_regrade_in_one_round(sampler, rest)
+    else:
+        await sampler.draw(rest)
     while most and (more := UNSEEN_TO_DECIDE - len(sampler.unseen)) > 0:
         await sampler.draw(more)
-    return await _regrade_extremes(sampler)
+    await _regrade_extremes(sampler)
 
 
 async def _regrade_extremes(sampler: Sampler) -> None:
@@ -107,7 +105,9 @@ def _open_ended_band(sampler: Sampler, settings: Difficulty, reward_mean: float)
     return posterior.band_of(1.0 if reward_mean >= settings.pass_score - _ROUNDING else 0.0, settings.keep)
 
 
-def _measure_of(sampler: Sampler, settings: Difficulty) -> Measure:
+def _measurement_of(sampler: Sampler, settings: Difficulty) -> Measurement:
+    if not sampler.rollouts:
+        return Measurement(id=sampler.prompt.id, method="none")
     rollouts, passes, count = sampler.rollouts, sampler.passes, len(sampler.rollouts)
     reward_mean, noise = fmean(scored.reward for scored in rollouts), _noise(rollouts)
     if sampler.prompt.kind == "open_ended":
@@ -118,7 +118,7 @@ def _measure_of(sampler: Sampler, settings: Difficulty) -> Measure:
         variance = ease * (1 - ease)
     imported = sum(scored.sample is None for scored in rollouts)
     low, high = posterior.interval(passes, count)
-    return Measure(
+    return Measurement(
         id=sampler.prompt.id,
         method="rollouts",
         policy=sampler.models.name("policy") if imported < count else None,

@@ -6,7 +6,7 @@ from rubricmill.core.records import Message, Record
 from rubricmill.stages.difficulty.posterior import Band
 
 
-class Measure(Record):
+class Measurement(Record):
     """How the policy fares on the prompt `id`."""
 
     id: str
@@ -40,12 +40,12 @@ class Measure(Record):
     band: Band = "keep"
 
 
-class PromptDifficulty(Measure):
+class PromptDifficulty(Measurement):
     rescued: bool = False
     """Too hard, but kept beside a hint that brings it into the band."""
 
 
-class Hint(Measure):
+class Hint(Measurement):
     """A hint that was tried on the prompt `id`, and how the policy fared with it."""
 
     variant: str

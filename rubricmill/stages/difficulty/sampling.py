@@ -1,10 +1,11 @@
 """The scored rollouts of one prompt."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from rubricmill.core.errors import ModelError
-from rubricmill.core.records import Message, RoutedPrompt, response_key
+from rubricmill.core.records import RoutedPrompt, response_key
 from rubricmill.core.thinking import visible_text
 from rubricmill.models import Models, gather
 from rubricmill.reward.grading import grade_by_code, score
@@ -12,34 +13,23 @@ from rubricmill.reward.spec import RewardSpec
 from rubricmill.stages.difficulty.records import Rollout
 from rubricmill.stages.shared.rollouts import rollout
 
-FAILURES_BORNE = 2
+MOST_FAILURES = 2
 """A failed rollout is replaced by another. More than this many say that the server is at fault."""
 
 
+@dataclass
 class Sampler:
     """Draws the policy's samples 0, 1, ... and scores them with the reward that the trainer will use."""
 
-    def __init__(
-        self,
-        models: Models,
-        prompt: RoutedPrompt,
-        spec: RewardSpec,
-        pass_score: float,
-        *,
-        seen_by_writer: Collection[str] = (),
-        variant: str = "",
-        rendered: Sequence[Message] | None = None,
-    ) -> None:
-        self.models = models
-        self.prompt = prompt
-        self.spec = spec
-        self.pass_score = pass_score
-        self.variant = variant
-        self.rendered = rendered or prompt.rendered
-        self.rollouts: list[Rollout] = []
-        self.failed = 0
-        self._drawn = 0
-        self._seen = set(seen_by_writer)
+    models: Models
+    prompt: RoutedPrompt
+    spec: RewardSpec
+    pass_score: float
+    seen_by_writer: set[str] = field(default_factory=set)
+    variant: str = ""
+    rollouts: list[Rollout] = field(default_factory=list)
+    failed: int = 0
+    drawn: int = 0
 
     @property
     def passes(self) -> int:
@@ -49,15 +39,15 @@ class Sampler:
     def unseen(self) -> list[Rollout]:
         return [scored for scored in self.rollouts if not scored.seen_by_writer]
 
-    async def take(self, texts: Sequence[str]) -> None:
+    async def add_imported(self, texts: Sequence[str]) -> None:
         """Score rollouts that the user already had."""
         self._keep(await gather(*(self._scored(text) for text in texts)))
 
     async def draw(self, count: int) -> None:
         wanted = len(self.rollouts) + count
         while missing := wanted - len(self.rollouts):
-            samples = range(self._drawn, self._drawn + missing)
-            self._drawn += missing
+            samples = range(self.drawn, self.drawn + missing)
+            self.drawn += missing
             self._keep([scored for scored in await gather(*map(self._attempt, samples)) if scored])
 
     async def regrade(self, some: Sequence[Rollout]) -> None:
@@ -68,7 +58,7 @@ class Sampler:
     async def queue_regrading(self, sample: int) -> None:
         """Ask for a sample's second grade beside its first, so that one batch holds both."""
         with suppress(ModelError):
-            response = await rollout(self.models, self.prompt.id, self.rendered, sample)
+            response = await rollout(self.models, self.prompt.id, self.prompt.rendered, sample)
             await score(self.spec, response.text, self.models, sample=1)
 
     async def solves(self, text: str) -> bool:
@@ -92,17 +82,17 @@ class Sampler:
 
     async def _attempt(self, sample: int) -> Rollout | None:
         try:
-            response = await rollout(self.models, self.prompt.id, self.rendered, sample)
+            response = await rollout(self.models, self.prompt.id, self.prompt.rendered, sample)
             return await self._scored(response.text, sample, response.cut_off)
         except ModelError:
             self.failed += 1
-            if self.failed > FAILURES_BORNE:
+            if self.failed > MOST_FAILURES:
                 raise
             return None
 
     def _keep(self, rollouts: Sequence[Rollout]) -> None:
         for scored in rollouts:
             # The writer saw a text once. The policy drawing it again is fresh evidence.
-            seen = scored.key in self._seen
-            self._seen.discard(scored.key)
+            seen = scored.key in self.seen_by_writer
+            self.seen_by_writer.discard(scored.key)
             self.rollouts.append(scored.model_copy(update={"seen_by_writer": seen}))

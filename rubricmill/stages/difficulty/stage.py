@@ -1,26 +1,28 @@
 """The difficulty stage."""
 
 import asyncio
-from collections.abc import Sequence
-from functools import partial
 
-from rubricmill.core.errors import Drop, InputError
-from rubricmill.core.hashing import conversation_id
+from rubricmill.core.errors import Drop
 from rubricmill.core.records import Record, RoutedPrompt, RubricCriterion, RubricResult
-from rubricmill.core.thinking import visible_text
-from rubricmill.models import CallEstimate, gather
+from rubricmill.models import CallEstimate
+from rubricmill.reward.judge import judge_estimate
 from rubricmill.reward.spec import make_spec, scorer_fingerprint
 from rubricmill.runner.stage import Row, RowStage, Summary
-from rubricmill.stages.difficulty import hints
-from rubricmill.stages.difficulty.estimates import calls_for, rounds_for
-from rubricmill.stages.difficulty.measuring import measure
+from rubricmill.stages.difficulty.measuring import UNSEEN_TO_STOP, draws_at_once, measure
 from rubricmill.stages.difficulty.rating import rate
-from rubricmill.stages.difficulty.records import Hint, Measure, PromptDifficulty, Rollout
+from rubricmill.stages.difficulty.records import Hint, Measurement, PromptDifficulty, Rollout
+from rubricmill.stages.difficulty.rescue import TEACHER_TRIES, rescue
 from rubricmill.stages.difficulty.sampling import Sampler
+from rubricmill.stages.difficulty.stopping import stopping_rule
 from rubricmill.stages.difficulty.summary import summarize
+from rubricmill.stages.shared.judging.need import likely_wants_rubric
+from rubricmill.stages.shared.judging.sizes import prompt_tokens
 from rubricmill.stages.shared.leaks import LeakFinder
 
-TEACHER_TRIES = 2
+_REGRADES = 2
+_DRAWN_WITHOUT_RUBRIC = 2
+_INSTRUCTION_TOKENS = 300
+_SHORT_REPLY_TOKENS = 80
 
 
 class MeasuredDifficulty(RowStage):
@@ -50,129 +52,85 @@ class MeasuredDifficulty(RowStage):
             else None,
         }
 
-    def validate(self) -> None:
-        settings = self.recipe.difficulty
-        if settings.hints and (settings.method == "rating" or not settings.rollouts):
-            raise InputError(
-                "difficulty.hints: a hint is chosen by the policy's rollouts. "
-                "Set `method: rollouts` with `rollouts` above 0, or remove `hints`."
-            )
-        # Selection comes after the money is spent, which is too late to find a typing error.
-        names = [source.name for source in self.recipe.sources]
-        if unknown := sorted(self.recipe.curriculum.sources.keys() - names):
-            raise InputError(
-                f"curriculum.sources: there is no source `{unknown[0]}`. There are: {', '.join(names)}."
-            )
-
     async def prepare(self) -> None:
         if self.recipe.difficulty.hints and self.recipe.benchmarks:
             self._finder = await asyncio.to_thread(LeakFinder.of, self.context)
 
     async def work(self, row: Row, out: list[Record]) -> None:
         prompt, settings = row.one(self.prompts, RoutedPrompt), self.recipe.difficulty
-        rescued = False
+        models, rescued = self.context.models, False
         if settings.method == "rating":
             measured = await rate(self.context, prompt)
         else:
             criteria = row.all("rubrics", RubricCriterion)
-            sampler = self._sampler(prompt, criteria, row.all("rubric_results", RubricResult))
+            spec = make_spec(prompt, criteria, self.recipe.reward, models, self.context.templates)
+            seen = {key for each in row.all("rubric_results", RubricResult) for key in each.seen_by_writer}
+            sampler = Sampler(models, prompt, spec, settings.pass_score, seen)
             imported = [response.text for response in prompt.responses if response.rollout]
-            await sampler.take(imported)
+            await sampler.add_imported(imported)
             # The default model need not be the one whose rollouts were imported, and the two must not mix.
-            adds_more = not imported or self.context.models.configured("policy")
+            adds_more = not imported or models.configured("policy")
             measured = await measure(sampler, settings, settings.rollouts if adds_more else 0)
             out.extend(sampler.rollouts)
             if measured.band == "too_hard" and settings.hints and adds_more:
-                rescued = await self._rescue(sampler, criteria, out)
+                rescued = await rescue(self.context, sampler, criteria, self._finder, out)
         out.append(PromptDifficulty(**measured.model_dump(), rescued=rescued))
         if measured.band != "keep" and not rescued:
             raise Drop(measured.band, _evidence(measured, prompt))
 
     def estimate(self, row: Row) -> list[CallEstimate]:
-        return calls_for(self.context, row, TEACHER_TRIES)
+        recipe, models, tokens = self.recipe, self.context.models, prompt_tokens(row)
+        settings = recipe.difficulty
+        if settings.method == "rating":
+            return [CallEstimate("writer", 1, 1, tokens + _INSTRUCTION_TOKENS, _SHORT_REPLY_TOKENS)]
+        prompt = row.tables["unique_prompts"][0]
+        judged = likely_wants_rubric(recipe, row)
+        imported = sum(response["rollout"] for response in prompt["responses"])
+        most = settings.rollouts if not imported or models.configured("policy") else 0
+        fewest = most
+        if not draws_at_once(settings, models):
+            rule = stopping_rule(most, settings.keep)
+            fewest = min(most, UNSEEN_TO_STOP) if judged else rule.still_needed(0, 0)
+        low, high = max(fewest - imported, 0), max(most - imported, 0)
+        beyond = (settings.extra_rollouts if most else 0) + settings.hints * most
+        # The responses stage draws the first rollouts, and counts them itself.
+        first = recipe.rubrics.responses if judged else _DRAWN_WITHOUT_RUBRIC
+        drawn = high if models.batched("policy") else min(high, first)
+        estimates = [CallEstimate("policy", max(low - drawn, 0), high - drawn + beyond, tokens, None)]
+        if judged:
+            each = judge_estimate(recipe.reward, recipe.rubrics.max_criteria)
+            grades = imported + high + beyond + _REGRADES * (1 + settings.hints)
+            calls = ((imported + low) * each.calls_low, grades * each.calls_high)
+            estimates.append(CallEstimate("judge", *calls, each.prompt_tokens + tokens, each.reply_tokens))
+        if settings.hints:
+            estimates.append(CallEstimate("teacher", 0, TEACHER_TRIES, tokens, None))
+        return estimates
 
     def rounds(self) -> int:
-        return rounds_for(self.context, TEACHER_TRIES)
+        """Rollouts and grades share a round: a prompt that needs a judge has its rollouts by now."""
+        settings, batched = self.recipe.difficulty, self.context.models.batched
+        if settings.method == "rating":
+            return int(batched("writer"))
+        rounds = int(batched("policy") or batched("judge"))
+        if settings.extra_rollouts:
+            rounds += batched("policy")
+        if settings.hints:
+            rounds += TEACHER_TRIES * batched("teacher") + batched("policy") + batched("judge")
+        return rounds
 
     def summarize(self) -> Summary:
         return summarize(self.context)
 
-    def _sampler(
-        self, prompt: RoutedPrompt, criteria: Sequence[RubricCriterion], results: Sequence[RubricResult]
-    ) -> Sampler:
-        models = self.context.models
-        spec = make_spec(prompt, criteria, self.recipe.reward, models, self.context.templates)
-        seen = [key for result in results for key in result.seen_by_writer]
-        return Sampler(models, prompt, spec, self.recipe.difficulty.pass_score, seen_by_writer=seen)
 
-    async def _rescue(self, plain: Sampler, criteria: Sequence[RubricCriterion], out: list[Record]) -> bool:
-        """Try ever longer hints, until one leaves the prompt no longer too hard."""
-        candidates = await self._without_leaks(await self._candidates(plain, criteria))
-        if self.context.models.batched("policy"):
-            await gather(*(self._try(plain, candidate) for candidate in candidates))
-        for candidate in candidates:
-            hint, rollouts = await self._try(plain, candidate)
-            out.extend([hint, *rollouts])
-            if hint.band != "too_hard":
-                return hint.chosen
-        return False
-
-    async def _without_leaks(self, candidates: list[hints.Candidate]) -> list[hints.Candidate]:
-        """A solution may quote a benchmark, and only the prompt was decontaminated."""
-        if self._finder is None or not candidates:
-            return candidates
-        texts = [candidate.rendered[-1].content for candidate in candidates]
-        leaking = set((await asyncio.to_thread(self._finder.copies, texts))["position"])
-        return [candidate for position, candidate in enumerate(candidates) if position not in leaking]
-
-    async def _candidates(self, plain: Sampler, criteria: Sequence[RubricCriterion]) -> list[hints.Candidate]:
-        prompt, grades, templates = plain.prompt, self.recipe.difficulty.hints, self.context.templates
-        if prompt.kind == "open_ended":
-            return hints.from_rubric(prompt, criteria, grades, templates)
-        beginnings = partial(hints.from_solution, prompt, grades=grades, templates=templates)
-        candidates = await asyncio.to_thread(beginnings, prompt.reference or "", "reference")
-        if not candidates and (solution := await self._teachers_solution(plain)):
-            candidates = await asyncio.to_thread(beginnings, solution, "teacher")
-        # The beginning of a program, or of a text under checks, may be a whole right response.
-        return [candidate for candidate in candidates if not await plain.solves(candidate.hint)]
-
-    async def _teachers_solution(self, plain: Sampler) -> str | None:
-        for sample in range(TEACHER_TRIES):
-            reply = await self.context.models.ask("teacher", plain.prompt.rendered, sample=sample)
-            if not reply.cut_off and await plain.solves(reply.text):
-                return visible_text(reply.text)
-        return None
-
-    async def _try(self, plain: Sampler, candidate: hints.Candidate) -> tuple[Hint, list[Rollout]]:
-        settings = self.recipe.difficulty.model_copy(update={"extra_rollouts": 0})
-        variant = conversation_id((message.role, message.content) for message in candidate.rendered)
-        sampler = Sampler(
-            plain.models,
-            plain.prompt,
-            plain.spec,
-            plain.pass_score,
-            variant=variant,
-            rendered=candidate.rendered,
-        )
-        measured = await measure(sampler, settings, settings.rollouts)
-        hint = Hint(
-            **measured.model_dump(), **vars(candidate), variant=variant, chosen=measured.band == "keep"
-        )
-        return hint, sampler.rollouts
-
-
-def _evidence(measured: Measure, prompt: RoutedPrompt) -> str:
+def _evidence(measured: Measurement, prompt: RoutedPrompt) -> str:
     if measured.method == "rating":
         return f"rated {measured.rating} of 10 by a model; no rollout was drawn"
     evidence = f"{measured.passes} of {measured.rollouts} rollouts passed"
     if measured.cut_off:
         evidence += f", and {measured.cut_off} were cut off"
     if prompt.kind == "open_ended":
-        noise = (
-            f" that is within the judge's noise ({measured.judge_noise:.2f})" if measured.judge_noise else ""
-        )
-        spread = f"a spread{noise}" if noise else "no spread"
-        evidence += (
-            f"; mean reward {measured.reward_mean:.2f}, with {spread} among those the writer had not seen"
-        )
+        noise = measured.judge_noise
+        spread = f"a spread that is within the judge's noise ({noise:.2f})" if noise else "no spread"
+        evidence += f"; mean reward {measured.reward_mean:.2f}"
+        evidence += f", with {spread} among those the writer had not seen"
     return evidence

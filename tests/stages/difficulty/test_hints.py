@@ -4,6 +4,7 @@ import json
 import polars as pl
 import pytest
 
+from rubricmill.core.errors import InputError
 from rubricmill.core.records import Message, RoutedPrompt
 from rubricmill.core.templates import Templates
 from rubricmill.stages.difficulty.hints import from_solution
@@ -11,7 +12,7 @@ from rubricmill.stages.export import curriculum
 from rubricmill.verifiers import answers
 from rubricmill.verifiers.answers.verifier import Answer
 from rubricmill.verifiers.kinds import entry_of
-from testbed.builds import write_rows
+from testbed.builds import build_of, write_rows
 from testbed.measured_pools import FEEDBACK, line, write_log
 from testbed.model_server import ModelServer
 from testbed.policies import Policy, build_with, number_in, numbered, riddle
@@ -144,3 +145,9 @@ def test_validation_is_never_hinted_and_a_mastered_hint_leaves_its_plain_prompt(
     write_log(tmp_path, [line(hinted["id"], 1.0, variant=hinted["variant"], passed=True)] * 8)
     after = curriculum.choose(build.context).rows
     assert set(after.select("id", "variant").rows()) == {(each, "") for each in before["id"]}
+
+
+@pytest.mark.parametrize("settings", [{"method": "rating"}, {"rollouts": 0}])
+def test_a_recipe_with_hints_and_no_rollouts_is_refused(tmp_path, settings):
+    with pytest.raises(InputError, match="remove `hints`"):
+        build_of(tmp_path, difficulty={"hints": 1} | settings)

@@ -35,7 +35,7 @@ def measured(folder, ratings, again=None, seen=(), **settings):
 
     async def run(models):
         spec = make_spec(PROMPT, [], Reward(), models, Templates())
-        keys = [response_key(f"Essay {number}") for number in seen]
+        keys = {response_key(f"Essay {number}") for number in seen}
         async with models.session():
             recipe = Difficulty(**settings)
             sampler = Sampler(models, PROMPT, spec, recipe.pass_score, seen_by_writer=keys)

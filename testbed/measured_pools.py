@@ -27,11 +27,9 @@ def chosen(folder, **keys):
     """What a measured pool gives under other settings: the selection, and its rows with their prompts."""
     context = pool(folder, until=None, **keys).context
     selection = curriculum.choose(context)
-    curriculum.keep_splits(context, selection.sides)
+    curriculum.keep_splits(context, selection.rows)
     question = pl.col("messages").list.last().struct.field("content")
-    prompts = (
-        context.table("routed_prompts").scan().select("id", "domain", "source", "family", question=question)
-    )
+    prompts = context.table("routed_prompts").scan().select("id", "domain", "source", question=question)
     rates = context.table("difficulty").scan().select("id", "pass_rate")
     rows = selection.rows.join(prompts.join(rates, on="id").collect(), on="id").sort("split", "position")
     return selection, rows.with_columns(number=pl.Series(map(number_in, rows["question"]), dtype=pl.Int64))

@@ -142,12 +142,15 @@ async def recipe_findings(recipe: Recipe) -> AsyncIterator[Finding]:
 
 
 async def dataset_findings(dataset: Path) -> AsyncIterator[Finding]:
-    files = shard_files(dataset)
+    from rubricmill.stages.export.manifest import MANIFEST, damage
+
+    folder = shard_files(dataset)[0].parent.parent
     judged: dict[str, RewardSpec] = {}
     kinds: dict[str, Verifier] = {}
 
     def shards() -> str:
-        _verify_checksums(files)
+        if (folder / MANIFEST).exists() and (wrong := damage(folder, only_shards=True)):
+            raise InputError(f"{wrong}. Copy it again.")
         rows = 0
         for info in extra_infos(dataset):
             spec, rows = spec_of(info), rows + 1
@@ -171,20 +174,8 @@ async def dataset_findings(dataset: Path) -> AsyncIterator[Finding]:
         yield await _finding("judge", partial(_judge, spec))
     if not judged and found.status == "ok":
         yield Finding("judge", "ok", "no row needs one")
-    if folder := os.environ.get("RUBRICMILL_LOG_DIR"):
-        yield await _finding("log", partial(_writable, Path(folder).expanduser()))
-
-
-def _verify_checksums(files: list[Path]) -> None:
-    from rubricmill.core.hashing import file_sha256
-    from rubricmill.stages.export.manifest import read_manifest
-
-    folder = files[0].parent.parent
-    manifest = read_manifest(folder)
-    for shard in manifest.shards if manifest else ():
-        path = folder / shard.path
-        if not path.is_file() or file_sha256(path) != shard.sha256:
-            raise InputError(f"{path} is missing, or is not the file that the manifest lists. Copy it again.")
+    if logs := os.environ.get("RUBRICMILL_LOG_DIR"):
+        yield await _finding("log", partial(_writable, Path(logs).expanduser()))
 
 
 async def _judge(spec: RewardSpec) -> str:

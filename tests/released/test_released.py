@@ -8,24 +8,24 @@ simulated model. `finished` is a whole build, with edits, a training log and the
 import asyncio
 import json
 import shutil
-from pathlib import Path
 
 import polars as pl
 import pytest
 
 from rubricmill import reward
+from rubricmill.recipe.loading import load_recipe
+from rubricmill.runner.context import Context
+from rubricmill.workbench.publish.verify import verified_dataset
+from rubricmill.workbench.report import write_report
 from testbed.exports import rows_of
 from testbed.model_server import answer_batch_files
+from testbed.released import RELEASED, copy_of_finished
 from testbed.simulated_model import SimulatedModel
-
-RELEASED = Path(__file__).with_name("0.1.0")
 
 
 @pytest.fixture
 def finished(tmp_path, server):
-    recipe = shutil.copytree(RELEASED / "finished", tmp_path / "finished") / "recipe.yaml"
-    recipe.write_text(recipe.read_text().replace("http://localhost:8000/v1", server.url))
-    return recipe
+    return copy_of_finished(tmp_path, server)
 
 
 def sides(dataset):
@@ -72,6 +72,14 @@ def test_the_commands_that_look_at_a_build_read_it(rubricmill, finished, tmp_pat
     assert rubricmill("sheet", finished, tmp_path / "sheet.csv").status == 0
     assert rubricmill("triples", finished, tmp_path / "triples.jsonl").status == 0
     assert rubricmill("plan", finished).status == 0
+
+
+def test_it_has_a_report_and_can_be_published_before_it_is_built_again(finished):
+    context = Context(load_recipe(finished))
+    page = write_report(context).read_text()
+
+    assert ("Every gate passed" in page, page.count('<table class="grid">')) == (True, 5)
+    assert verified_dataset(context).rows() == 23
 
 
 def test_its_shards_can_be_a_source(rubricmill, tmp_path, server):

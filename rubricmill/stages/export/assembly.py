@@ -1,6 +1,7 @@
 """From the stages' tables to training rows, a span of ids at a time."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,40 +11,30 @@ from rubricmill.core.records import Criterion, RoutedPrompt
 from rubricmill.reward.spec import make_spec
 from rubricmill.runner.context import Context
 from rubricmill.runner.tables import Span
+from rubricmill.stages.export.manifest import ShardFile
 from rubricmill.stages.export.row import RowDifficulty
-from rubricmill.stages.export.writer import PLACED_SCHEMA, FileSet
+from rubricmill.stages.export.writer import PLACED_SCHEMA, FileSet, in_order, write_shards
 
 _ROWS_A_BATCH = 4_000
 _MEASURES = [name for name in RowDifficulty.model_fields if name != "stage"]
 # A prompt's responses and passages can be most of its bytes, and no training row holds them.
 _UNUSED = ["responses", "preferences", "rubric", "passages"]
-_NO_RUBRIC: dict[str, Any] = {
-    "evidence_level": None,
-    "failed": [],
-    "held_out_pairs": 0,
-    "held_out_agreed": 0.0,
-}
+_NO_RUBRIC: dict[str, Any] = {"evidence_level": None, "failed": [], "held_out_pairs": 0, "held_out_agreed": 0}
 
 
-def placed(selected: pl.DataFrame) -> tuple[pl.DataFrame, list[FileSet]]:
-    """Give each selected row its `place` in the whole dataset, and say where each set of files ends."""
-    rows = (
-        selected.with_columns(stage=pl.when(pl.col("stage") > 0).then("stage").cast(pl.Int64))
-        .sort("split", "stage", "position")
-        .with_columns(place=pl.int_range(pl.len()), position=pl.int_range(pl.len()).over("split"))
-    )
+def write_rows(context: Context, rows: pl.DataFrame, folder: Path) -> list[ShardFile]:
+    """`rows` are the selected ones, in their order."""
+    rows = rows.with_columns(place=pl.int_range(pl.len()))
     ends = rows.group_by("split", "stage", maintain_order=True).agg(end=pl.col("place").max() + 1)
-    return rows, [FileSet(**end) for end in ends.iter_rows(named=True)]
-
-
-def expected_bytes(context: Context, rows: int) -> int:
-    """About the size of the rows in memory. The spec repeats prompt and rubric, and adds a template."""
     prompts, rubrics = context.table("routed_prompts"), context.table("rubrics")
-    return rows * (4_000 + 2 * (prompts.text_bytes + rubrics.text_bytes) // max(prompts.rows, 1))
+    # About a row's size in memory. The spec repeats prompt and rubric, and adds a template.
+    row_bytes = 4_000 + 2 * (prompts.text_bytes + rubrics.text_bytes) // max(prompts.rows, 1)
+    ordered = in_order(_training_rows(context, rows), rows.height, rows.height * row_bytes, folder)
+    shard_bytes = int(context.recipe.export.shard_megabytes * 1e6) or 1
+    return write_shards(ordered, [FileSet(**end) for end in ends.to_dicts()], folder, shard_bytes)
 
 
-def training_rows(context: Context, rows: pl.DataFrame) -> Iterator[pa.Table]:
-    """The placed rows in `PLACED_SCHEMA`, by id."""
+def _training_rows(context: Context, rows: pl.DataFrame) -> Iterator[pa.Table]:
     names = ("routed_prompts", "rubrics", "rubric_results", "difficulty", "hints")
     tables = {name: context.table(name) for name in names}
     done = 0
@@ -71,7 +62,7 @@ def _row(context: Context, chosen: dict[str, Any], known: dict[str, list[dict[st
     (routed,) = known["routed_prompts"]
     prompt = RoutedPrompt.model_validate(routed)
     criteria = [Criterion.model_validate(criterion) for criterion in known["rubrics"]]
-    recipe = context.recipe
+    recipe, variant = context.recipe, chosen["variant"]
     spec = make_spec(
         prompt,
         criteria,
@@ -79,29 +70,23 @@ def _row(context: Context, chosen: dict[str, Any], known: dict[str, list[dict[st
         context.models,
         context.templates,
         dataset=recipe.name,
-        variant=chosen["variant"],
+        variant=variant,
     )
     spec_json = spec.to_json()
-    if chosen["variant"]:
-        (measured,) = (hint for hint in known["hints"] if hint["variant"] == chosen["variant"])
-    else:
-        (measured,) = known["difficulty"]
-    messages = measured["rendered"] if chosen["variant"] else routed["rendered"]
+    (measured,) = [hint for hint in known["hints"] if hint["variant"] == variant] or known["difficulty"]
+    messages = (measured if variant else routed)["rendered"]
     tested = known["rubric_results"][0] if known["rubric_results"] else _NO_RUBRIC
     texts = [spec_json, *(m["content"] for m in messages), *(criterion.text for criterion in spec.criteria)]
     return {
         "prompt": messages,
         "data_source": prompt.source,
         "ability": prompt.domain or "general",
-        "reward_model": {
-            "style": "model" if spec.judge else "rule",
-            "ground_truth": prompt.answer or "",
-        },
+        "reward_model": {"style": "model" if spec.judge else "rule", "ground_truth": prompt.answer or ""},
         "extra_info": {
             "index": chosen["position"],
             "id": prompt.id,
             "reward_spec": spec_json,
-            "variant": chosen["variant"],
+            "variant": variant,
             "family": prompt.family,
         },
         "rubric": [_rubric_item(criterion) for criterion in spec.criteria],

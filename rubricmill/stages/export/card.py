@@ -11,13 +11,13 @@ import yaml
 
 from rubricmill.core.hashing import file_sha256
 from rubricmill.core.plugins import is_plugin, plugin_name
-from rubricmill.stages.export.launch import prompts_a_step
 from rubricmill.stages.export.manifest import CARD, MANIFEST, Manifest, ShardFile
 from rubricmill.verifiers.kinds import OWN, kind_named
 
 CARD_BEGIN = "<!-- rubricmill: begin. Each publish replaces the text up to the end mark. -->"
 CARD_END = "<!-- rubricmill: end -->"
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
+_MOST_PROMPTS_A_STEP = 256
 _MARKUP = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
@@ -90,7 +90,12 @@ def _needs(verifier: str) -> list[str]:
     ]
 
 
-def documents(manifest: Manifest) -> dict[str, str]:
+def prompts_a_step(rows: int) -> int:
+    """A power of two. Trainers drop the last partial batch, so a small dataset gets at least four steps."""
+    return 1 << (min(max(rows // 4, 1), _MOST_PROMPTS_A_STEP).bit_length() - 1)
+
+
+def _documents(manifest: Manifest) -> dict[str, str]:
     """The text of each file, by its path in the dataset."""
     files = {
         split: [s.path for s in manifest.shards if s.split == split] for split in ("train", "validation")
@@ -120,7 +125,7 @@ def write_documents(folder: Path, manifest: Manifest) -> Manifest:
     manifest = manifest.model_copy(update={"version": manifest.content_hash()})
     (folder / "launch").mkdir()
     hashes = {}
-    for path, text in documents(manifest).items():
+    for path, text in _documents(manifest).items():
         (folder / path).write_bytes(text.encode())
         hashes[path] = file_sha256(folder / path)
     manifest = manifest.model_copy(update={"documents": hashes})

@@ -36,11 +36,11 @@ class Change(Record):
 
 
 def changed_rows(old: pl.DataFrame, new: pl.DataFrame, ledger: pl.DataFrame) -> pl.DataFrame:
-    """`Change`s between two outlines."""
+    """`Change`s between the row summaries of two datasets."""
     key = ["id", "variant"]
     both = new.select(*key, *_COMPARED.values()).join(old.select(*key, *_COMPARED.values()), on=key)
     removed = old.select(key).join(new, on=key, how="anti")
-    # Copies of a prompt share its id; the fate of the prompt is that of the one that was no copy.
+    # Copies of a prompt share its id; the reason that counts is that of the one that was no copy.
     reasons = (
         ledger.join(removed, on="id", how="semi")
         .select("id", reason=pl.when(status="kept").then(pl.lit("hint_unused")).otherwise("reason"))

@@ -1,4 +1,4 @@
-"""The dataset's folder: is it whole, and how a new one takes its place without a moment between them."""
+"""How a new dataset takes the place of the last, with no moment between them, and where earlier ones stay."""
 
 import ctypes
 import os
@@ -10,47 +10,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rubricmill.core.errors import InputError
-from rubricmill.core.hashing import file_sha256
-from rubricmill.stages.export.manifest import CARD, MANIFEST, SHARD_PATH, read_manifest
+from rubricmill.stages.export.manifest import MANIFEST, files_in, is_ours, read_manifest
 
-_OUR_FILES = re.compile(rf"{re.escape(CARD)}|{re.escape(MANIFEST)}|{SHARD_PATH}|launch/train_\w+\.(sh|py)")
 _KEPT_BUILD = re.compile(r"(\d{4,})-[0-9a-f]{12}")
-
-
-def is_ours(path: str) -> bool:
-    """Whether a path inside a dataset is of a kind that rubricmill writes."""
-    return bool(_OUR_FILES.fullmatch(path))
-
-
-def _files(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-
-
-def damage(dataset: Path) -> str | None:
-    """What is wrong with the folder, going by its manifest and every checksum."""
-    manifest = read_manifest(dataset)
-    if manifest is None:
-        return f"{MANIFEST} is missing or unreadable"
-    if manifest.version != manifest.content_hash():
-        return f"{MANIFEST} has been edited"
-    checksums = manifest.checksums
-    for path, expected in checksums.items():
-        if not is_ours(path) or not (dataset / path).is_file():
-            return f"{path} is missing"
-        if file_sha256(dataset / path) != expected:
-            return f"{path} does not match its checksum"
-    strays = [path for path in _files(dataset) if is_ours(path) and path not in {*checksums, MANIFEST}]
-    return f"{strays[0]} is not in the manifest" if strays else None
 
 
 def refuse_foreign(dataset: Path) -> None:
     """A build replaces the whole folder, so it must not be one that the user made for something else."""
     if dataset.is_symlink() or dataset.is_file():
         raise InputError(f"{dataset} is a link or a file. Remove it, or set `output` to another folder.")
-    if read_manifest(dataset) is None and (others := [path for path in _files(dataset) if not is_ours(path)]):
+    others = [path for path in files_in(dataset) if not is_ours(path)]
+    if others and read_manifest(dataset) is None:
         raise InputError(
-            f"{dataset} holds files that rubricmill did not write, such as {others[0]}, and a build would "
-            "replace it. Move them, or set `output` to another folder."
+            f"{dataset} has no readable {MANIFEST}, and holds files that rubricmill did not write, such as "
+            f"{others[0]}. A build would replace it. Move them, or set `output` to another folder."
         )
 
 
@@ -80,10 +53,10 @@ def staging(dataset: Path) -> Iterator[Path]:
 
 def swap_in(staged: Path, dataset: Path) -> None:
     """Make `staged` the dataset. Files that the user added to the old one move along."""
-    for name in _files(staged):
+    for name in files_in(staged):
         with (staged / name).open("rb") as file:
             os.fsync(file.fileno())
-    _link(dataset, staged, [name for name in _files(dataset) if not is_ours(name)])
+    _link(dataset, staged, [name for name in files_in(dataset) if not is_ours(name)])
     if not dataset.exists():
         staged.rename(dataset)
     elif not _exchange(staged, dataset):
@@ -126,7 +99,7 @@ def keep_build(dataset: Path, version: str) -> None:
     number = int(kept[-1].name.split("-")[0]) + 1 if kept else 1
     unfinished = dataset.with_name("builds") / ".unfinished"
     shutil.rmtree(unfinished, ignore_errors=True)
-    _link(dataset, unfinished, [name for name in _files(dataset) if is_ours(name)])
+    _link(dataset, unfinished, [name for name in files_in(dataset) if is_ours(name)])
     unfinished.rename(unfinished.with_name(f"{number:04d}-{version}"))
 
 

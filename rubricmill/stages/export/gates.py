@@ -9,11 +9,12 @@ import pyarrow.parquet as pq
 
 from rubricmill.core.errors import InputError
 from rubricmill.core.records import Record
+from rubricmill.reward.spec import RewardSpec
 from rubricmill.runner.context import Context
 from rubricmill.runner.ledger import RECORD
 from rubricmill.stages.export.manifest import ShardFile
-from rubricmill.stages.export.reading import row_groups
 from rubricmill.stages.export.row import SHARD_SCHEMA, ShardRow
+from rubricmill.stages.export.shards import row_groups
 
 GATES = {
     "ledger_balances": "The ledger has a row for each input record, and keeps just those in the shards.",
@@ -47,12 +48,11 @@ def _some(values: pl.Series) -> str:
 def ledger_balances(ledger: pl.DataFrame, records: int, rows: pl.DataFrame) -> Gate:
     kept, shipped = ledger.filter(status="kept").select("id"), rows.filter(variant="").select("id")
     files = ledger.group_by("source", "file").agg(rows=pl.len(), last=pl.col("source_row").max())
+    unexplained = ledger.filter(pl.col("status") != "kept", pl.col("reason").is_null())
     wrong = {
         "records are in the ledger twice": ledger.filter(pl.struct(RECORD).is_duplicated())["file"],
         "files have a gap in their records": files.filter(pl.col("rows") <= pl.col("last"))["file"],
-        "records left with no reason": ledger.filter(pl.col("status") != "kept", pl.col("reason").is_null())[
-            "file"
-        ],
+        "records left with no reason": unexplained["file"],
         "kept prompts are in no shard": kept.join(shipped, on="id", how="anti")["id"],
         "rows in the shards are not kept in the ledger": rows.join(kept, on="id", how="anti")["id"],
         "rows are in the shards twice": rows.filter(pl.struct("id", "variant").is_duplicated())["id"],
@@ -72,15 +72,11 @@ def shards_load(folder: Path, shards: Sequence[ShardFile]) -> Gate:
             _read_strictly(folder, shard)
         except (ValueError, OSError, InputError, pa.ArrowException) as error:
             return Gate(name="shards_load", passed=False, detail=f"{shard.path}: {error}")
-    rows = sum(shard.rows for shard in shards)
-    return Gate(
-        name="shards_load", passed=True, detail=f"{rows:,} rows read back from {len(shards):,} files."
-    )
+    detail = f"{sum(shard.rows for shard in shards):,} rows read back from {len(shards):,} files."
+    return Gate(name="shards_load", passed=True, detail=detail)
 
 
 def _read_strictly(folder: Path, shard: ShardFile) -> None:
-    from rubricmill.reward.spec import RewardSpec
-
     with (folder / shard.path).open("rb") as file:
         schema = pq.read_schema(file)
     if not schema.equals(SHARD_SCHEMA) or schema.metadata != SHARD_SCHEMA.metadata:
@@ -128,9 +124,9 @@ def splits_disjoint(rows: pl.DataFrame) -> Gate:
     return Gate(name="splits_disjoint", passed=shared.is_empty(), detail=detail)
 
 
-def few_model_errors(ledger: pl.DataFrame, limit: float) -> Gate:
+def few_model_errors(ledger: pl.DataFrame, stages: list[str], limit: float) -> Gate:
     failed = pl.col("reason") == "model_error"
-    before_any_model = pl.col("stage").is_in(["raw_prompts", "unique_prompts", "clean_prompts"])
+    before_any_model = pl.col("stage").is_in(stages[: stages.index("routed_prompts")])
     reached = ledger.filter(pl.col("status") != "pending", failed | ~before_any_model).height
     errors = ledger.filter(failed).height
     passed = errors <= limit * reached or (limit > 0 and errors <= _ERRORS_ALWAYS_ALLOWED)
@@ -145,9 +141,8 @@ def junk_scores_low(rows: pl.DataFrame, limit: float) -> Gate:
     scores = tested.filter(pl.col("failed").list.len() == 0)["junk_score"]
     flagged = tested.height - len(scores)
     if scores.is_empty():
-        return unchecked(
-            "junk_scores_low", "every rubric ships flagged" if flagged else "no row has a rubric"
-        )
+        why = "every rubric ships flagged" if flagged else "no row has a rubric"
+        return unchecked("junk_scores_low", why)
     mean = float(scores.sum()) / len(scores)
     detail = (
         f"The best junk earns {mean:.2f} on average under {len(scores):,} rubrics; "

@@ -1,26 +1,25 @@
 """`manifest.json`: what a dataset holds and what made it. With no time in it, equal builds match."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from rubricmill.core.errors import InputError
-from rubricmill.core.hashing import digest
+from rubricmill.core.hashing import digest, file_sha256
+from rubricmill.core.records import Record
 
 MANIFEST = "manifest.json"
 CARD = "README.md"
 MANIFEST_FORMAT = 1
 Split = Literal["train", "validation"]
 SHARD_PATH = r"data/(train|validation)(-stage\d+)?-\d{5,}\.parquet"
+_OUR_FILES = re.compile(rf"{re.escape(CARD)}|{re.escape(MANIFEST)}|{SHARD_PATH}|launch/train_\w+\.(sh|py)")
 
 
-class _Fields(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
-
-
-class ShardFile(_Fields):
+class ShardFile(Record):
     path: str = Field(pattern=f"^{SHARD_PATH}$")
     split: Split
     stage: int | None = None
@@ -29,7 +28,7 @@ class ShardFile(_Fields):
     sha256: str
 
 
-class RecordCount(_Fields):
+class RecordCount(Record):
     """A count of the ledger's records."""
 
     status: str
@@ -38,7 +37,7 @@ class RecordCount(_Fields):
     records: int
 
 
-class Contents(_Fields):
+class Contents(Record):
     """Counts of the rows in the shards."""
 
     sources: dict[str, int]
@@ -63,7 +62,7 @@ class Contents(_Fields):
     held_out_agreed: float
 
 
-class Training(_Fields):
+class Training(Record):
     """What the launch scripts are made from."""
 
     policy: str
@@ -75,7 +74,7 @@ class Training(_Fields):
     """The order of the training rows is a curriculum."""
 
 
-class Manifest(_Fields):
+class Manifest(Record):
     format_version: int = MANIFEST_FORMAT
     rubricmill_version: str
     name: str
@@ -130,3 +129,29 @@ def parse_manifest(data: bytes, where: str) -> Manifest | None:
 def read_manifest(dataset: Path) -> Manifest | None:
     path = dataset / MANIFEST
     return parse_manifest(path.read_bytes(), str(path)) if path.is_file() else None
+
+
+def is_ours(path: str) -> bool:
+    """Whether a path inside a dataset is of a kind that rubricmill writes."""
+    return bool(_OUR_FILES.fullmatch(path))
+
+
+def files_in(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def damage(dataset: Path, *, only_shards: bool = False) -> str | None:
+    """Which file is not as the manifest says. A copy for training may have another card, or other scripts."""
+    manifest = read_manifest(dataset)
+    if manifest is None:
+        return f"{dataset / MANIFEST} is missing or unreadable"
+    if manifest.version != manifest.content_hash():
+        return f"{dataset / MANIFEST} has been edited"
+    checksums = {shard.path: shard.sha256 for shard in manifest.shards} if only_shards else manifest.checksums
+    for path, expected in checksums.items():
+        if not is_ours(path) or not (dataset / path).is_file():
+            return f"{dataset / path} is missing"
+        if file_sha256(dataset / path) != expected:
+            return f"{dataset / path} does not match its checksum"
+    strays = [] if only_shards else sorted({*filter(is_ours, files_in(dataset))} - {*checksums, MANIFEST})
+    return f"{dataset / strays[0]} is not in the manifest" if strays else None

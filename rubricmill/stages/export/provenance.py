@@ -1,31 +1,60 @@
-"""What made a dataset, in a form that may be published: no address, folder, query or benchmark text."""
+"""What the manifest says of a build. It is published, so it holds no address, folder, query or item."""
 
+import math
 import re
 from pathlib import PurePath
 from typing import Any
 
+import polars as pl
+
 from rubricmill.core.hashing import digest
+from rubricmill.core.version import __version__
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.models import ROLES
 from rubricmill.runner.context import Context
+from rubricmill.runner.tables import Table
+from rubricmill.stages.export.manifest import Contents, Manifest, RecordCount, ShardFile, Training
+from rubricmill.verifiers.kinds import kind_named
 
 # These decide when, where and at what price a build runs, and not its rows.
-_OPERATIONS = {"output", "budget", "publish", "schedule", "engine", "ray", "gates", "models"}
-_MODEL_SETTINGS = {
-    "model",
-    "local",
-    "revision",
-    "tokenizer",
-    "temperature",
-    "top_p",
-    "max_tokens",
-    "reasoning_effort",
-    "extra_body",
-}
+OPERATIONS = {"output", "budget", "publish", "schedule", "engine", "ray", "gates", "models"}
+_IDENTITY = {"model", "local", "revision", "tokenizer"}
+_SAMPLING = {"temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body"}
 _SOURCE_FACTS = ("hub", "config", "split", "commit", "files", "rows", "items", "origins")
 _OUTSIDE = re.compile(r"(?:/[^/\n]+/|~\w*/|\.\./|[A-Za-z]:[\\/]|\w+://)[^\n]*")
 _SECRET = re.compile(r"(?i)api.?key|secret$|password|authorization|(?<![a-z])token$")
 _PROSE = ("system", "answer_format")
+# What a chat template adds: its marks around each turn, and a system prompt of its own.
+_TOKENS_A_TURN = 16
+_TOKENS_A_TEMPLATE = 320
+
+
+def manifest_of(
+    context: Context,
+    shards: list[ShardFile],
+    rows: pl.DataFrame,
+    ledger: pl.DataFrame,
+    stages: list[str],
+    gates: dict[str, bool],
+) -> Manifest:
+    """`rows` are the summaries of the rows in `shards`."""
+    counts = ledger.group_by("status", "stage", "reason").len("records")
+    order = [pl.col("status") == "kept", pl.col("stage").cast(pl.Enum(stages)), "status", "reason"]
+    return Manifest(
+        rubricmill_version=__version__,
+        name=context.recipe.name,
+        recipe=_recipe(context.recipe),
+        templates=context.templates.hashes(),
+        models=models_of(context.recipe),
+        sources=sources_of(context),
+        benchmarks=benchmarks_of(context),
+        doubtful_leaks=context.store.built("clean_prompts").facts.get("doubtful", 0),
+        funnel=[RecordCount(**count) for count in counts.sort(order).to_dicts()],
+        contents=_contents(rows, context.table("routed_prompts")),
+        training=_training(context, rows),
+        gates=gates,
+        shards=shards,
+    )
 
 
 def publishable(value: Any, key: str = "") -> Any:
@@ -41,8 +70,8 @@ def publishable(value: Any, key: str = "") -> Any:
     return value
 
 
-def recipe_of(recipe: Recipe) -> dict[str, Any]:
-    settings: dict[str, Any] = publishable(recipe.model_dump(mode="json", exclude=_OPERATIONS))
+def _recipe(recipe: Recipe) -> dict[str, Any]:
+    settings: dict[str, Any] = publishable(recipe.model_dump(mode="json", exclude=OPERATIONS))
     del settings["export"]["keep_builds"]
     for benchmark, listed in zip(settings["benchmarks"], recipe.benchmarks, strict=True):
         benchmark["name"] = listed.label
@@ -53,11 +82,10 @@ def recipe_of(recipe: Recipe) -> dict[str, Any]:
 
 
 def models_of(recipe: Recipe) -> dict[str, dict[str, Any]]:
+    models = {role: recipe.models.of(role) for role in ROLES}
     return {
-        role: publishable(
-            recipe.models.of(role).model_dump(mode="json", include=_MODEL_SETTINGS, exclude_defaults=True)
-        )
-        for role in ROLES
+        role: publishable(model.model_dump(mode="json", include=_IDENTITY | _SAMPLING, exclude_defaults=True))
+        for role, model in models.items()
     }
 
 
@@ -81,3 +109,41 @@ def _as_read(context: Context, stage: str, fact: str) -> dict[str, dict[str, Any
         found["name"]: publishable({key: found[key] for key in _SOURCE_FACTS if found.get(key)})
         for found in (index.facts.get(fact, []) if index else [])
     }
+
+
+def _contents(rows: pl.DataFrame, routed: Table) -> Contents:
+    def counts(column: pl.Series) -> dict[str, int]:
+        return dict(sorted(column.drop_nulls().value_counts().iter_rows()))
+
+    plain = rows.filter(variant="")
+    names = pl.col("verifiers").list.eval(pl.element().struct["name"]).list.unique()
+    kinds = pl.concat(part.select("id", names) for part in routed.parts(["id", "verifiers"]))
+    verifiers = counts(rows.select("id").join(kinds, on="id")["verifiers"].explode())
+    return Contents(
+        sources=counts(rows["source"]),
+        domains=counts(rows["domain"]),
+        with_answer=int(rows["answered"].sum()),
+        with_tests=sum(count for name, count in verifiers.items() if kind_named(name).needs.sandbox),
+        verifiers=verifiers,
+        with_rubric=int((rows["criteria"] > 0).sum()),
+        judged=int(rows["judged"].sum()),
+        hinted=rows.height - plain.height,
+        measured=int((rows["rollouts"] > 0).sum()),
+        flagged=int((rows["failed"].list.len() > 0).sum()),
+        failed_tests=counts(rows["failed"].explode()),
+        evidence_levels=counts(rows["evidence_level"]),
+        held_out_pairs=int(plain["held_out_pairs"].sum()),
+        held_out_agreed=float(plain["held_out_agreed"].sum()),
+    )
+
+
+def _training(context: Context, rows: pl.DataFrame) -> Training:
+    policy = context.recipe.models.of("policy")
+    # This bound holds for whichever model is trained, since no token is shorter than a byte.
+    longest = rows.select((pl.col("prompt_bytes") + _TOKENS_A_TURN * pl.col("turns")).max()).item()
+    return Training(
+        policy=publishable(policy.local or policy.name),
+        sampling=publishable(context.models.sampling("policy")),
+        max_prompt_tokens=math.ceil((longest + _TOKENS_A_TEMPLATE) / 128) * 128,
+        ordered=context.recipe.curriculum.order != "shuffled",
+    )

@@ -3,15 +3,16 @@
 from typing import Literal
 
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 
-from rubricmill.core.records import Message
+from rubricmill.core.records import Message, Record
+from rubricmill.core.schema import arrow_schema
 
 SHARD_FORMAT = 1
 
 
-class _Fields(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+class _Fields(Record):
+    model_config = ConfigDict(extra="forbid")
 
 
 class RewardModel(_Fields):
@@ -88,44 +89,15 @@ class ShardRow(_Fields):
     evidence: Evidence
 
 
-def _struct(**fields: pa.DataType) -> pa.DataType:
-    return pa.struct(list(fields.items()))
+def _not_large(kind: pa.DataType) -> pa.DataType:
+    """`datasets` will not concatenate Arrow's large strings and lists with its plain ones."""
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _not_large(field.type)) for field in kind])
+    if pa.types.is_large_list(kind):
+        return pa.list_(pa.field("element", _not_large(kind.value_type)))
+    return pa.string() if pa.types.is_large_string(kind) else kind
 
 
-def _list(item: pa.DataType) -> pa.DataType:
-    return pa.list_(pa.field("element", item))
-
-
-# Plain strings and lists, not the large kinds: `datasets` will not concatenate the two.
-_TEXT, _INT, _FLOAT = pa.string(), pa.int64(), pa.float64()
 SHARD_SCHEMA = pa.schema(
-    {
-        "prompt": _list(_struct(role=_TEXT, content=_TEXT)),
-        "data_source": _TEXT,
-        "ability": _TEXT,
-        "reward_model": _struct(style=_TEXT, ground_truth=_TEXT),
-        "extra_info": _struct(index=_INT, id=_TEXT, reward_spec=_TEXT, variant=_TEXT, family=_TEXT),
-        "rubric": _list(_struct(criterion=_TEXT, points=_FLOAT, tags=_list(_TEXT))),
-        "difficulty": _struct(
-            pass_rate=_FLOAT,
-            rollouts=_INT,
-            pass_low=_FLOAT,
-            pass_high=_FLOAT,
-            reward_mean=_FLOAT,
-            reward_spread=_FLOAT,
-            level=_INT,
-            band=_TEXT,
-            method=_TEXT,
-            stage=_INT,
-        ),
-        "evidence": _struct(
-            level=_TEXT,
-            failed=_list(_TEXT),
-            flags=_list(_TEXT),
-            held_out_pairs=_INT,
-            held_out_agreed=_FLOAT,
-            junk_score=_FLOAT,
-        ),
-    },
-    metadata={"rubricmill_format": str(SHARD_FORMAT)},
+    _not_large(pa.struct(arrow_schema(ShardRow))), metadata={"rubricmill_format": str(SHARD_FORMAT)}
 )

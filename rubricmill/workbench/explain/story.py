@@ -1,16 +1,19 @@
 """One prompt's whole story, from its source line to its shard."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 import polars as pl
+import pyarrow.parquet as pq
 
 from rubricmill.core.text import clipped
 from rubricmill.core.workspace import Workspace
 from rubricmill.runner import ledger
-from rubricmill.runner.tables import Span, TableStore
+from rubricmill.runner.decisions import Decisions
+from rubricmill.runner.tables import Span, TableStore, keys_table, left_table
+from rubricmill.workbench.database import naming_damage
+from rubricmill.workbench.glossary import VERDICTS
 
 Values = dict[str, Any]
 EXCERPT = 300
@@ -18,25 +21,11 @@ EXCERPT = 300
 _VERIFIERS = ("verifiers", "answer_kind", "checks", "tests")
 SHOWN_RECORDS = 12
 _TESTS = ["filter", "second_look", "certification"]
-_MARKS = {"met": "●", "partly": "◐", "not_met": "○", "undecidable": "?"}
-# Told in a chapter of their own, or only a copy of the prompt.
-_TOLD = {
-    *("raw_prompts", "unique_prompts", "clean_prompts", "routed_prompts", "benchmark_index"),
-    *(
-        "responses",
-        "draft_rubrics",
-        "rubrics",
-        "dropped_criteria",
-        "verdicts",
-        "rubric_responses",
-        "contrasts",
-        "shards",
-    ),
-}
+# Only a copy of the prompt, or told within another chapter.
+_UNTOLD = ("raw_prompts", "unique_prompts", "clean_prompts", "draft_rubrics", "rubric_responses")
 
 
-@dataclass(frozen=True)
-class Chapter:
+class Chapter(NamedTuple):
     title: str
     lines: list[str]
 
@@ -46,34 +35,37 @@ class Story:
         self.workspace = workspace
         self.id = prompt_id
         self.store = TableStore(workspace.tables)
-        self.stages = ledger.current_stages(self.store)
+        self.tables = {
+            name: self.store.table_of(index, name)
+            for index in ledger.current_stages(self.store)
+            for name in index.table_names
+            if name not in (keys_table(index.stage), left_table(index.stage))
+        }
 
     def chapters(self) -> Iterator[Chapter]:
         yield Chapter(f"Prompt {self.id}", self._prompt())
         yield Chapter("Ledger", self._ledger())
         told = {
-            "routed_prompts": Chapter("Route", self._route()),
-            "responses": Chapter("Responses", [_response(row) for row in self.rows("responses")]),
-            "contrasts": Chapter("Contrast", self._contrasts()),
-            "rubrics": Chapter("Rubric", self.rubric()),
-            "dropped_criteria": Chapter("Dropped criteria", self._dropped_criteria()),
-            "verdicts": Chapter("Verdicts", self._verdicts()),
-            "shards": Chapter("Shard", self._shard()),
+            "routed_prompts": ("Route", self._route),
+            "responses": ("Responses", self._responses),
+            "contrasts": ("Contrast", self._contrasts),
+            "rubrics": ("Rubric", self.rubric),
+            "dropped_criteria": ("Dropped criteria", self._dropped_criteria),
+            "verdicts": ("Verdicts", self._verdicts),
+            "shards": ("Shard", self._shard),
         }
-        for name in (name for index in self.stages for name in index.table_names):
-            if name not in _TOLD and not name.endswith(("_left", "_keys")):
-                told[name] = Chapter(
-                    name.replace("_", " ").capitalize(), [_fields(row) for row in self.rows(name)]
-                )
-            if name in told and told[name].lines:
-                yield told[name]
+        for name in self.tables:
+            if name in _UNTOLD or not (rows := self.rows(name)):
+                continue
+            title, tell = told.get(name, (name.replace("_", " ").capitalize(), None))
+            if lines := tell() if tell else [_fields(row) for row in rows]:
+                yield Chapter(title, lines)
 
     def rows(self, table: str) -> list[Values]:
-        for index in self.stages:
-            if table in index.table_names:
-                rows = self.store.table_of(index, table).within(Span(self.id, self.id + "0")).scan()
-                return rows.filter(id=self.id).collect().to_dicts() if "id" in rows.collect_schema() else []
-        return []
+        if table not in self.tables:
+            return []
+        rows = self.tables[table].within(Span(self.id, self.id + "0")).scan()
+        return rows.filter(id=self.id).collect().to_dicts() if "id" in rows.collect_schema() else []
 
     def rubric(self, evidence: bool = True) -> list[str]:
         lines = []
@@ -101,9 +93,9 @@ class Story:
         ]
 
     def _ledger(self) -> list[str]:
-        # A copy's entry names its survivor, so the survivor's story shows its copies too.
-        about = (pl.col("id") == self.id) | pl.col("detail").str.contains(self.id, literal=True)
-        entries = ledger.assemble(self.store).filter(about).collect()
+        families = Decisions(self.workspace.decisions).frame("families")
+        copies = [] if families is None else families.filter(survivor=self.id)["id"].to_list()
+        entries = ledger.assemble(self.store).filter(pl.col("id").is_in([self.id, *copies])).collect()
         lines = [
             f"{row['file']}, record {row['source_row']} ({row['source']}): {row['status']} at {row['stage']}"
             + (f" as {row['reason']}. {row['detail'] or ''}" if row["reason"] else "")
@@ -123,6 +115,9 @@ class Story:
                 ]
         return lines
 
+    def _responses(self) -> list[str]:
+        return [_response(row) for row in self.rows("responses")]
+
     def _dropped_criteria(self) -> list[str]:
         return [
             f"{row['text']}\n    {row['reason']}: {row['detail']}" for row in self.rows("dropped_criteria")
@@ -141,8 +136,8 @@ class Story:
         grids: dict[tuple[int, int], dict[str, dict[str, str]]] = {}
         for row in self.rows("verdicts"):
             grid = grids.setdefault((row["step"], _TESTS.index(row["test"])), {})
-            grid.setdefault(row["criterion"], {})[row["response"]] = _MARKS[row["verdict"]]
-        lines = ["  ".join(f"{mark} {verdict}" for verdict, mark in _MARKS.items())] if grids else []
+            grid.setdefault(row["criterion"], {})[row["response"]] = VERDICTS[row["verdict"]][0]
+        lines = ["  ".join(f"{mark} {verdict}" for verdict, (mark, _) in VERDICTS.items())] if grids else []
         for (step, test), grid in sorted(grids.items()):
             responses = sorted({response for marks in grid.values() for response in marks})
             named = ", ".join(response + uses.get(response, "") for response in responses)
@@ -154,17 +149,15 @@ class Story:
         return lines
 
     def _shard(self) -> list[str]:
+        """From the files, which after a failed gate are those of an earlier build."""
         lines = []
-        for path in (
-            sorted((self.workspace.dataset / "data").glob("*.parquet")) if self.rows("shards") else []
-        ):
-            info = pl.scan_parquet(path, glob=False).select(
-                pl.col("extra_info").struct.field("id", "variant")
-            )
-            for place, _, variant in info.with_row_index().filter(id=self.id).collect().iter_rows():
-                lines.append(
-                    f"dataset/data/{path.name}, row {place}" + (f" (hinted, {variant})" if variant else "")
-                )
+        for path in sorted((self.workspace.dataset / "data").glob("*.parquet")):
+            with naming_damage(path), path.open("rb") as file:
+                names = pq.ParquetFile(file).read(["extra_info.id", "extra_info.variant"]).flatten()
+                rows = pl.DataFrame(names, schema=["id", "variant"]).with_row_index().filter(id=self.id)
+            for place, _, variant in rows.iter_rows():
+                hinted = f" (hinted, {variant})" if variant else ""
+                lines.append(f"dataset/data/{path.name}, row {place}{hinted}")
         return lines
 
 

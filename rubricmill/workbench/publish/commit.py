@@ -10,8 +10,7 @@ from huggingface_hub.repocard import REGEX_YAML_BLOCK
 
 from rubricmill.core.errors import InputError
 from rubricmill.stages.export.card import CARD_BEGIN, CARD_END, with_front_matter
-from rubricmill.stages.export.folder import is_ours
-from rubricmill.stages.export.manifest import CARD, MANIFEST, Manifest, parse_manifest
+from rubricmill.stages.export.manifest import CARD, MANIFEST, Manifest, is_ours, parse_manifest
 from rubricmill.workbench.publish.hub import Commit, Remote
 
 

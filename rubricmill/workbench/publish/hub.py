@@ -113,9 +113,10 @@ class Hub:
         with self._calling("commit"):
             uploads = [CommitOperationAdd(path, content) for path, content in commit.add.items()]
             deletions = map(CommitOperationDelete, commit.delete)
-            return self._api.create_commit(
+            made = self._api.create_commit(
                 **self._repo, operations=[*uploads, *deletions], commit_message=message, parent_commit=parent
-            ).oid
+            )
+        return str(made.oid)
 
     def tag(self, name: str, sha: str) -> None:
         with self._calling("tag the commit"):

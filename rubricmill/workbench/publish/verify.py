@@ -3,10 +3,10 @@
 from rubricmill.core.errors import InputError, RunError
 from rubricmill.runner.context import Context
 from rubricmill.stages.export import gates
-from rubricmill.stages.export.folder import damage, recover
-from rubricmill.stages.export.manifest import Manifest, read_manifest
+from rubricmill.stages.export.folder import recover
+from rubricmill.stages.export.manifest import Manifest, damage, read_manifest
 from rubricmill.stages.export.provenance import benchmarks_of
-from rubricmill.stages.export.reading import outline
+from rubricmill.stages.export.shards import row_summaries
 
 
 def verified_dataset(context: Context) -> Manifest:
@@ -22,7 +22,7 @@ def verified_dataset(context: Context) -> Manifest:
         raise InputError(f"There is no dataset at {dataset}. Run `rubricmill build` first.")
     manifest, wrong = read_manifest(dataset), damage(dataset)
     if manifest is None or wrong:
-        raise RunError(f"{dataset} is damaged: {wrong}. `rubricmill build` makes it again.")
+        raise RunError(f"{wrong}. Run `rubricmill build`, which writes the dataset again from the cache.")
     if unchecked := [
         listed["name"] for listed in benchmarks_of(context) if listed not in manifest.benchmarks
     ]:
@@ -33,7 +33,7 @@ def verified_dataset(context: Context) -> Manifest:
     if unpassed := [name for name in gates.GATES if not manifest.gates.get(name)]:
         raise RunError(f"The dataset has not passed {', '.join(unpassed)}. Run `rubricmill build` first.")
     _require(gates.shards_load(dataset, manifest.shards))
-    rows = outline(dataset, manifest.shards)
+    rows = row_summaries(dataset, manifest.shards)
     _require(gates.splits_disjoint(rows))
     _require(gates.junk_scores_low(rows, context.recipe.gates.max_junk_score))
     _require(gates.no_leaks(context, dataset, manifest.shards))

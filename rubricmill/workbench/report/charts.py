@@ -13,12 +13,25 @@ Series = Mapping[str, tuple[str, str]]
 """A name and a colour for each column of counts."""
 
 _BLUE, _RED, _AMBER, _GREY = "#3f74c9", "#d9694f", "#e0a526", "#a3adba"
-BANDS = {"too_hard": ("Too hard", _RED), "keep": ("In the band", _BLUE), "too_easy": ("Too easy", _GREY)}
-REMOVED = {"criteria": ("Removed", _RED)}
+_BANDS = {"too_hard": ("Too hard", _RED), "keep": ("In the band", _BLUE), "too_easy": ("Too easy", _GREY)}
 _FUNNEL = {"out": ("Go on", _BLUE), "pending": ("Pending", _AMBER), "dropped": ("Dropped", _RED)}
 
 
-def bars(rows: Rows, series: Series, unit: str) -> Figure:
+def charts_of(results: Mapping[str, Rows], steps: Sequence[FunnelStep]) -> dict[str, Figure]:
+    funnel = [
+        {"name": STAGE_TITLES[step.stage], "out": step.rows_out}
+        | {"pending": sum(step.pending.values()), "dropped": sum(step.dropped.values())}
+        for step in steps
+    ]
+    return {
+        "funnel": _bars(funnel, _FUNNEL, "records"),
+        "domains": _bars(results["domains"], _BANDS, "prompts"),
+        "rates": _pass_rates(results["rates"]),
+        "removed": _bars(results["removed"], {"criteria": ("Removed", _RED)}, "criteria"),
+    }
+
+
+def _bars(rows: Rows, series: Series, unit: str) -> Figure:
     """A stacked bar for each row, left to right. Plotly reads tags in labels, so each `name` is escaped."""
     data = [
         {
@@ -41,16 +54,7 @@ def bars(rows: Rows, series: Series, unit: str) -> Figure:
     return {"data": data, "layout": {"height": 84 + 30 * len(rows), "showlegend": len(series) > 1, **axes}}
 
 
-def funnel(steps: Sequence[FunnelStep]) -> Figure:
-    rows = [
-        {"name": STAGE_TITLES[step.stage], "out": step.rows_out}
-        | {"pending": sum(step.pending.values()), "dropped": sum(step.dropped.values())}
-        for step in steps
-    ]
-    return bars(rows, _FUNNEL, "records")
-
-
-def pass_rates(rows: Rows) -> Figure:
+def _pass_rates(rows: Rows) -> Figure:
     data = [
         {
             "type": "bar",
@@ -61,10 +65,10 @@ def pass_rates(rows: Rows) -> Figure:
             "marker": {"color": colour},
             "hovertemplate": f"%{{y:,}} prompts near %{{x:.0%}}<extra>{name}</extra>",
         }
-        for band, (name, colour) in BANDS.items()
+        for band, (name, colour) in _BANDS.items()
     ]
     ticks = {"tickformat": ".0%", "range": [-0.07, 1.07], "dtick": 0.25, "showgrid": False}
-    axes = {"xaxis": {"title": {"text": "pass rate"}, **ticks}, "yaxis": _count_axis(rows, BANDS, "prompts")}
+    axes = {"xaxis": {"title": {"text": "pass rate"}, **ticks}, "yaxis": _count_axis(rows, _BANDS, "prompts")}
     return {"data": data, "layout": {"height": 260, **axes}}
 
 

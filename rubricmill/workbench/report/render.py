@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,10 @@ from rubricmill.stages.export.folder import kept_builds
 from rubricmill.stages.shared.judging.trial import JudgeTrial
 from rubricmill.workbench import glossary
 from rubricmill.workbench.database import connect
-from rubricmill.workbench.report import charts, queries
+from rubricmill.workbench.report.charts import charts_of
 from rubricmill.workbench.report.notices import headline, notices_of
 from rubricmill.workbench.report.overlap import side_by_side
+from rubricmill.workbench.report.queries import QUERIES, Rows, query
 from rubricmill.workbench.report.sample import sampled_rows
 
 # Plotly takes 4.7 MB. With these, the page stays under 10 MB however many and long the rows are.
@@ -69,12 +70,17 @@ def write_report(context: Context, error: str | None = None) -> Path:
         if steps:
             # The ledger's file is written when a run ends, and this may be the middle of one.
             database.register("ledger", ledger.assemble(store).collect().to_arrow())
-        figures = _figures(queries.Tables(database, {*views, "ledger"} if steps else set()), steps)
+        results = {name: query(database, sql) for name, sql in QUERIES.items()}
+        sample = sampled_rows(database)
+    parts: Any = _ENVIRONMENT.get_template("parts.html.jinja").module
     facts = {index.stage: index.facts for index in indexes}
     notices = list(notices_of(context, indexes, steps, error))
     scripts = [get_plotlyjs(), (_PAGE / "report.js").read_text(encoding="utf-8")]
     page = _ENVIRONMENT.get_template("report.html.jinja").render(
-        figures,
+        results,
+        leaks=_within(_BYTES_OF_LEAKS, parts.leak, results["leaks"]),
+        rows=_within(_BYTES_OF_ROWS, parts.row, sample),
+        charts=charts_of(results, steps),
         recipe=context.recipe,
         preview=context.workspace.preview,
         written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
@@ -94,36 +100,11 @@ def write_report(context: Context, error: str | None = None) -> Path:
     return context.workspace.report
 
 
-def _figures(tables: queries.Tables, steps: list[ledger.FunnelStep]) -> dict[str, Any]:
-    domains, rates = queries.difficulty_by_domain(tables), queries.pass_rates(tables)
-    removed = queries.removed_criteria(tables)
-    parts: Any = _ENVIRONMENT.get_template("parts.html.jinja").module
-    return {
-        "reasons": queries.reasons(tables),
-        "leak_counts": queries.leak_counts(tables),
-        "leaks": _within(_BYTES_OF_LEAKS, parts.leak, queries.leaks(tables)),
-        "domains": domains,
-        "rates": rates,
-        "removed": removed,
-        "levels": queries.evidence_levels(tables),
-        "rows": _within(_BYTES_OF_ROWS, parts.row, sampled_rows(tables)),
-        "charts": {
-            "funnel": charts.funnel(steps),
-            "domains": charts.bars(domains, charts.BANDS, "prompts"),
-            "rates": charts.pass_rates(rates),
-            "removed": charts.bars(removed, charts.REMOVED, "criteria"),
-        },
-    }
-
-
-def _within(
-    budget: int, render: Callable[[dict[str, Any]], Markup], rows: Iterable[dict[str, Any]]
-) -> list[dict[str, Any]]:
-    """The rows that fit, each with its `html`."""
+def _within(budget: int, render: Callable[[dict[str, Any]], Markup], rows: Rows) -> list[Markup]:
+    """The HTML of the rows that fit."""
     fitting = []
-    for row in rows:
-        fragment = render(row)
+    for fragment in map(render, rows):
         if (size := len(fragment.encode())) <= budget:
-            fitting.append(row | {"html": fragment})
+            fitting.append(fragment)
             budget -= size
     return fitting

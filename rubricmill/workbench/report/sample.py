@@ -3,7 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from rubricmill.workbench.report.queries import Rows, Tables
+import duckdb
+
+from rubricmill.workbench.report.queries import Rows, query
 
 KEPT_ROWS = 100
 ROWS_A_REASON = 12
@@ -11,12 +13,13 @@ _MOST_CRITERIA = 40
 _MOST_RESPONSES = 16
 
 
-def sampled_rows(tables: Tables) -> Rows:
+def sampled_rows(database: duckdb.DuckDBPyConnection) -> Rows:
     """Ids are hashes, so the lowest are a fair sample that stays much the same from build to build."""
-    with_rubric = "id IN (SELECT id FROM rubric_results)" if "rubric_results" in tables.current else "false"
+    has_rubrics = query(database, "SELECT id FROM rubric_results LIMIT 1")
+    with_rubric = "id IN (SELECT id FROM rubric_results)" if has_rubrics else "false"
     # Each reason has its own share, so that rare reasons and a few rubrics among many sums are all shown.
-    rows = tables.query(
-        "ledger",
+    rows = query(
+        database,
         f"""SELECT id, source, file, source_row, status, stage, reason, left(detail, 600) AS detail,
             row_number() OVER (PARTITION BY status, reason, {with_rubric} ORDER BY id, file, source_row)
                 / CASE WHEN status = 'kept' THEN {KEPT_ROWS} ELSE {ROWS_A_REASON} END AS place
@@ -27,7 +30,7 @@ def sampled_rows(tables: Tables) -> Rows:
     def by_id(table: str, columns: str, where: str = "true") -> dict[str, Rows]:
         found = defaultdict(list)
         sql = f"SELECT id, {columns} FROM {table} WHERE id IN (SELECT unnest(?::VARCHAR[])) AND {where}"
-        for row in tables.query(table, sql, ids):
+        for row in query(database, sql, ids):
             found[row["id"]].append(row)
         return found
 

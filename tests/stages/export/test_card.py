@@ -7,8 +7,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from rubricmill.stages.export.card import plain
-from rubricmill.stages.export.launch import prompts_a_step
+from rubricmill.stages.export.card import plain, prompts_a_step
 from rubricmill.stages.export.manifest import read_manifest
 from testbed.builds import served_by
 from testbed.exports import quick_build, rows_of, word_problems
@@ -130,3 +129,9 @@ def test_the_trl_script_takes_a_real_step(tmp_path, server):
     assert done.returncode == 0, done.stderr[-3000:]
     assert "rewards/trl_reward/mean" in done.stdout
     shutil.rmtree(tmp_path / "grpo")  # Half a gigabyte of weights.
+
+
+def test_a_tokenizer_named_for_counting_is_not_the_model_to_train(tmp_path, server):
+    build = quick_build(tmp_path, server, word_problems(3), models=served_by(server, tokenizer="base/model"))
+
+    assert read_manifest(build.run().context.workspace.dataset).training.policy == "test-model"

@@ -7,7 +7,7 @@ import pytest
 from rubricmill.core.errors import RunError
 from rubricmill.stages.export import GATES, gates
 from rubricmill.stages.export.manifest import read_manifest
-from rubricmill.stages.export.reading import outline
+from rubricmill.stages.export.shards import row_summaries
 from testbed.builds import served_by, write_rows
 from testbed.exports import files_of, quick_build, rows_of, shard_facts, word_problems
 from testbed.model_server import ModelServer, error
@@ -17,7 +17,7 @@ from testbed.simulated_model import SimulatedModel
 @pytest.fixture(scope="module")
 def rows(mixed):
     dataset = mixed.context.workspace.dataset
-    return outline(dataset, read_manifest(dataset).shards)
+    return row_summaries(dataset, read_manifest(dataset).shards)
 
 
 def failed_gates(build):

@@ -1,7 +1,8 @@
 """The curriculum: which measured prompts ship, on which side of the split, and in what order."""
 
 from rubricmill.stages.export.curriculum.feedback import FlatCriterion
-from rubricmill.stages.export.curriculum.selection import Selection, choose, fingerprint
-from rubricmill.stages.export.curriculum.splits import SideUnfinished, keep_splits
+from rubricmill.stages.export.curriculum.logs import log_hashes
+from rubricmill.stages.export.curriculum.selection import Selection, choose
+from rubricmill.stages.export.curriculum.splits import EmptySplit, keep_splits
 
-__all__ = ["FlatCriterion", "Selection", "SideUnfinished", "choose", "fingerprint", "keep_splits"]
+__all__ = ["EmptySplit", "FlatCriterion", "Selection", "choose", "keep_splits", "log_hashes"]

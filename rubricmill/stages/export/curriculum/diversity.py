@@ -28,7 +28,7 @@ def with_priority(rows: pl.DataFrame, prompts: Table) -> pl.DataFrame:
             parts.append(
                 pl.DataFrame(_min_hashes(texts), schema=names, orient="row").with_columns(some["id"])
             )
-    ranked = rows.join(pl.concat(parts), on="id").sort("information", "draw", descending=[True, False])
+    ranked = rows.join(pl.concat(parts), on="id").sort("information", "shuffle", descending=[True, False])
     crowding = pl.mean_horizontal(pl.int_range(pl.len()).over(name).log1p() for name in names)
     twins_above = pl.int_range(pl.len()).over("family")
     # Unmeasured prompts all have no information, and are still to be told apart by their wording.

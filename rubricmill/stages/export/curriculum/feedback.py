@@ -1,7 +1,6 @@
 """What training logs teach: which prompts are mastered, which domains lag, which criteria tell nothing."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from rubricmill.core.records import Record
 from rubricmill.core.schema import frame_of
 from rubricmill.reward.grades import criterion_key
 from rubricmill.runner.context import Context
-from rubricmill.stages.export.curriculum.logs import Logs, read_logs
+from rubricmill.stages.export.curriculum.logs import read_logs, warnings_about
 
 FEWEST_TO_MASTER = 4
 FEWEST_TO_FLAG = 8
@@ -27,17 +26,17 @@ class FlatCriterion(Record):
 
 
 @dataclass
-class Lessons:
+class Feedback:
     mastered: pl.DataFrame
     """`id` (a prompt's, or a hinted variant's own), `logged` and `logged_passes`."""
-    leaning: dict[str, float]
+    boosts: dict[str, float]
     """A factor on the share of each logged domain: above 1 where it lags the rest (RuleReasoner)."""
     flat_criteria: pl.DataFrame
     facts: dict[str, Any]
     warnings: list[str]
 
 
-def lessons_of(context: Context, measured: pl.DataFrame) -> Lessons:
+def feedback_from_logs(context: Context, measured: pl.DataFrame) -> Feedback:
     settings = context.recipe.curriculum.feedback
     logs = read_logs(context.recipe)
     # A trainer scores validation prompts too, and they must steer nothing.
@@ -54,11 +53,12 @@ def lessons_of(context: Context, measured: pl.DataFrame) -> Lessons:
     plain = latest.filter(variant="")
     rewards = _domain_rewards(plain)
     centre = sum(rewards.values()) / max(len(rewards), 1)
-    leaning = {domain: math.exp(settings.lean * (centre - reward)) for domain, reward in rewards.items()}
+    boosts = {domain: math.exp(settings.lean * (centre - reward)) for domain, reward in rewards.items()}
     flat = _flat_criteria(context, plain, min(FEWEST_TO_FLAG, settings.window))
 
-    unknown = logs.latest.select("id").unique().join(measured, on="id", how="anti").height
-    warnings = _about_the_logs(logs, context.recipe.name, unknown)
+    warnings = warnings_about(logs, context.recipe)
+    if unknown := logs.latest.select("id").unique().join(measured, on="id", how="anti").height:
+        warnings.append(f"Skipped the log lines of {unknown:,} prompts that are not in this build.")
     if flat.height:
         warnings.append(
             f"{flat.height:,} criteria of {flat['id'].n_unique():,} prompts gave all their latest "
@@ -70,7 +70,7 @@ def lessons_of(context: Context, measured: pl.DataFrame) -> Lessons:
         "domain_rewards": rewards,
         "flat_criteria": flat.height,
     }
-    return Lessons(mastered, leaning, flat, facts if settings.logs else {}, warnings)
+    return Feedback(mastered, boosts, flat, facts if settings.logs else {}, warnings)
 
 
 def _domain_rewards(responses: pl.DataFrame) -> dict[str, float]:
@@ -83,39 +83,16 @@ def _flat_criteria(context: Context, responses: pl.DataFrame, fewest: int) -> pl
     pairs = responses.filter(pl.col("verdicts") != "").select("id", pair=pl.col("verdicts").str.split(" "))
     if pairs.is_empty():
         return frame_of(FlatCriterion)
+    key_and_verdict = pl.col("pair").str.splitn("=", 2).struct.rename_fields(["key", "verdict"])
     flat = (
         pairs.explode("pair")
-        .select(
-            "id", pl.col("pair").str.splitn("=", 2).struct.rename_fields(["key", "verdict"]).struct.unnest()
-        )
+        .select("id", key_and_verdict.struct.unnest())
         .group_by("id", "key")
         .agg(pl.col("verdict").first(), kinds=pl.col("verdict").n_unique(), responses=pl.len().cast(pl.Int64))
         .filter(pl.col("kinds") == 1, pl.col("responses") >= fewest)
     )
     # Through today's rubrics, so that a criterion that has since been reworded is not flagged.
-    criteria = (
-        context.table("rubrics").scan().select("id", criterion="text").join(flat.lazy(), on="id", how="semi")
-    )
-    texts = criteria.collect()
+    criteria = context.table("rubrics").scan().select("id", criterion="text")
+    texts = criteria.join(flat.lazy(), on="id", how="semi").collect()
     keyed = texts.with_columns(key=pl.Series(map(criterion_key, texts["criterion"]), dtype=pl.String))
     return keyed.join(flat, on=["id", "key"]).select(list(FlatCriterion.model_fields)).sort("id", "criterion")
-
-
-def _about_the_logs(logs: Logs, dataset: str, unknown: int) -> list[str]:
-    warnings = [f"curriculum.feedback.logs: `{written}` names no log yet." for written in logs.unmatched]
-    if logs.damaged:
-        warnings.append(f"Skipped log lines that are cut off or damaged: {_counted(logs.damaged)}.")
-    if logs.foreign:
-        warnings.append(f"Skipped log lines of a dataset other than `{dataset}`: {_counted(logs.foreign)}.")
-    if logs.newer:
-        warnings.append(
-            f"Skipped {logs.newer:,} log lines in a newer format. Upgrade rubricmill to use them."
-        )
-    if unknown:
-        warnings.append(f"Skipped the log lines of {unknown:,} prompts that are not in this build.")
-    return warnings
-
-
-def _counted(lines: Counter[str]) -> str:
-    named = ", ".join(f"{count:,} in `{name[:80]}`" for name, count in lines.most_common(3))
-    return named + (f", and more in {len(lines) - 3:,} others" if len(lines) > 3 else "")

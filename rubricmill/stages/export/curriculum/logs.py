@@ -19,14 +19,7 @@ from rubricmill.reward.log import LogLine
 
 _LINES_AT_ONCE = 200_000
 _SCHEMA = pl.Schema(
-    {
-        "id": pl.String,
-        "variant": pl.String,
-        "time": pl.Float64,
-        "score": pl.Float64,
-        "passed": pl.Boolean,
-        "verdicts": pl.String,
-    }
+    {"id": str, "variant": str, "time": float, "score": float, "passed": bool, "verdicts": str}
 )
 
 
@@ -40,11 +33,9 @@ class Logs:
     newer: int = 0
     foreign: Counter[str] = field(default_factory=Counter)
     """Lines by the name of their dataset."""
-    unmatched: list[str] = field(default_factory=list)
-    """The recipe's entries that name no file."""
 
 
-def signature(recipe: Recipe) -> list[str]:
+def log_hashes(recipe: Recipe) -> list[str]:
     try:
         return [file_sha256(path) for path in _files(recipe)]
     except OSError as error:
@@ -53,7 +44,7 @@ def signature(recipe: Recipe) -> list[str]:
 
 def read_logs(recipe: Recipe) -> Logs:
     settings = recipe.curriculum.feedback
-    logs = Logs(unmatched=[written for written in settings.logs if not _matching(recipe, written)])
+    logs = Logs()
     lines = (line for path in _files(recipe) for line in _lines_of(path, recipe.name, logs))
     while chunk := [_columns(line) for line in islice(lines, _LINES_AT_ONCE)]:
         both = pl.concat([logs.latest, pl.DataFrame(chunk, schema=_SCHEMA, orient="row")])
@@ -61,6 +52,23 @@ def read_logs(recipe: Recipe) -> Logs:
         recent = from_the_end.over("id", "variant") <= settings.window
         logs.latest = both.sort("time", maintain_order=True).filter(recent)
     return logs
+
+
+def warnings_about(logs: Logs, recipe: Recipe) -> list[str]:
+    unmatched = [written for written in recipe.curriculum.feedback.logs if not _matching(recipe, written)]
+    warnings = [f"curriculum.feedback.logs: `{written}` names no log yet." for written in unmatched]
+    if logs.damaged:
+        warnings.append(f"Skipped log lines that are cut off or damaged: {_counted(logs.damaged)}.")
+    if logs.foreign:
+        warnings.append(f"Skipped log lines that are not of `{recipe.name}`: {_counted(logs.foreign)}.")
+    if logs.newer:
+        warnings.append(f"Skipped {logs.newer:,} log lines in a newer format. Upgrade rubricmill for them.")
+    return warnings
+
+
+def _counted(lines: Counter[str]) -> str:
+    named = ", ".join(f"{count:,} in `{name[:80]}`" for name, count in lines.most_common(3))
+    return named + (f", and more in {len(lines) - 3:,} others" if len(lines) > 3 else "")
 
 
 def _files(recipe: Recipe) -> list[Path]:

@@ -11,40 +11,41 @@ _GROUP = ["source", "domain", "kind"]
 _TOLERATED_SHARE = 0.05
 
 
-def weights_by_column(settings: Curriculum) -> dict[str, Mapping[str, float]]:
+def _weights_by_column(settings: Curriculum) -> dict[str, Mapping[str, float]]:
     """Domains come last, so where the two ratios conflict it is theirs that holds."""
     return {"source": settings.sources, "domain": settings.domains}
 
 
 def has_weight(settings: Curriculum) -> pl.Expr:
-    return ~pl.any_horizontal(
-        pl.col(column).is_in(
-            pl.Series([name for name in weights if not weights[name]], dtype=pl.String).implode()
-        )
-        for column, weights in weights_by_column(settings).items()
+    return pl.all_horizontal(
+        pl.col(column).replace_strict(weights, default=1.0, return_dtype=pl.Float64) > 0
+        for column, weights in _weights_by_column(settings).items()
     )
 
 
 def fill(
-    rows: pl.DataFrame, settings: Curriculum, size: int | None, leaning: Mapping[str, float] | None = None
+    rows: pl.DataFrame,
+    settings: Curriculum,
+    size: int | None,
+    boosts: Mapping[str, float] | None = None,
 ) -> pl.DataFrame:
     """`size` of the rows, by `priority` within each group. With no size, the most that the ratios allow."""
     groups = rows.group_by(_GROUP).agg(wanted=pl.len().cast(pl.Float64)).sort(_GROUP)
-    for column, weights in weights_by_column(settings).items():
+    for column, weights in _weights_by_column(settings).items():
         groups = _in_ratio(groups, column, weights, shrink_only=size is None)
     if size is None:
         size = min(max(round(groups["wanted"].sum()), 1), rows.height)
-    elif leaning:
-        groups = groups.with_columns(pl.col("wanted") * pl.col("domain").replace_strict(leaning, default=1.0))
+    elif boosts:
+        groups = groups.with_columns(pl.col("wanted") * pl.col("domain").replace_strict(boosts, default=1.0))
     # Sainte-Laguë: each group's n-th row comes due in proportion to what the group is owed.
     due = (pl.int_range(pl.len()).over(_GROUP) + 0.5) / pl.col("wanted")
-    ranked = rows.join(groups, on=_GROUP).sort("priority", "draw", descending=[True, False])
-    return ranked.with_columns(due=due).sort("due", "draw").head(size).drop("due", "wanted")
+    ranked = rows.join(groups, on=_GROUP).sort("priority", "shuffle", descending=[True, False])
+    return ranked.with_columns(due=due).sort("due", "shuffle").head(size).drop("due", "wanted")
 
 
 def unmet_ratios(chosen: pl.DataFrame, settings: Curriculum) -> list[str]:
     warnings = []
-    for column, weights in weights_by_column(settings).items():
+    for column, weights in _weights_by_column(settings).items():
         counts = dict(chosen[column].value_counts().iter_rows())
         named = {name: counts.get(name, 0) for name, weight in weights.items() if weight}
         total, whole = sum(named.values()), sum(weights.values())

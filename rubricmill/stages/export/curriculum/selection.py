@@ -5,14 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from rubricmill.core.errors import RunError
 from rubricmill.runner.context import Context
 from rubricmill.runner.stage import dropped
-from rubricmill.stages.export.curriculum import logs, mixing
+from rubricmill.stages.export.curriculum import mixing
 from rubricmill.stages.export.curriculum.diversity import with_priority
-from rubricmill.stages.export.curriculum.feedback import Lessons, lessons_of
-from rubricmill.stages.export.curriculum.ordering import draws, in_order
-from rubricmill.stages.export.curriculum.splits import sides_of, with_splits
+from rubricmill.stages.export.curriculum.feedback import Feedback, feedback_from_logs
+from rubricmill.stages.export.curriculum.ordering import in_order, shuffle_keys
+from rubricmill.stages.export.curriculum.splits import EmptySplit, with_splits
 
 _IN_BAND = (pl.col("band") == "keep") | pl.col("rescued")
 
@@ -20,23 +19,12 @@ _IN_BAND = (pl.col("band") == "keep") | pl.col("rescued")
 @dataclass
 class Selection:
     rows: pl.DataFrame
-    """`id`, `variant` ("" for the plain prompt), `split`, `stage` (from 1, or 0) and `position`."""
+    """In their order: `id`, `variant` ("" for the plain prompt), `family`, `split`, `stage`, `position`."""
     left: pl.DataFrame
     """Ledger rows: the prompts that were left out, and as `kept` those brought back from the reserve."""
-    sides: pl.DataFrame
-    """`family` and `split`, for `keep_splits`."""
     flat_criteria: pl.DataFrame
     facts: dict[str, Any]
     warnings: list[str]
-
-
-def fingerprint(context: Context) -> object:
-    recipe = context.recipe
-    return {
-        "settings": recipe.curriculum.model_dump(mode="json"),
-        "split": [recipe.seed, recipe.export.validation],
-        "logs": [recipe.name, recipe.difficulty.pass_score, logs.signature(recipe)],
-    }
 
 
 def choose(context: Context) -> Selection:
@@ -46,30 +34,27 @@ def choose(context: Context) -> Selection:
     in_band = measured.filter(_IN_BAND)
     pool = in_band.filter(weighted)
     if pool.is_empty():
-        why = (
-            "`curriculum` gives every one a weight of 0"
-            if in_band.height
-            else "none has come through the build"
-        )
-        raise RunError(f"There is no prompt to ship: {why}. The ledger says where each one stands.")
+        why = "`curriculum` gives each a weight of 0" if in_band.height else "none came through the build"
+        raise EmptySplit("train", f"There is no prompt to ship: {why}. The ledger says where each stands.")
 
-    lessons = lessons_of(context, measured)
-    retired = pool.filter(split="train").join(lessons.mastered, on="id", maintain_order="left")
+    feedback = feedback_from_logs(context, measured)
+    retired = pool.filter(split="train").join(feedback.mastered, on="id", maintain_order="left")
     reserve = measured.filter(~_IN_BAND, weighted, band="too_hard", split="train")
-    promoted = _easiest(reserve.join(lessons.mastered, on="id", how="anti"), retired.height, lessons)
+    promoted = _easiest(reserve.join(feedback.mastered, on="id", how="anti"), retired.height, feedback)
     candidates = pl.concat([pool.filter(split="train").join(retired, on="id", how="anti"), promoted])
     if candidates.is_empty():
-        raise RunError(
+        raise EmptySplit(
+            "train",
             f"The logs show all {retired.height:,} training prompts as mastered, and the reserve has "
             "none to bring in. Add harder prompts, or name the trained model as `models.policy` and remove "
-            "the logs."
+            "the logs.",
         )
-    train = _training(context, candidates, promoted, lessons)
+    train = _training(context, candidates, promoted, feedback)
     chosen = pl.concat([train, _validation(context, pool.filter(split="validation"))])
 
     promoted = promoted.join(chosen, on="id", how="semi")
     passed_over = in_band.join(pl.concat([chosen["id"], retired["id"]]).to_frame(), on="id", how="anti")
-    hinted = _hinted(train, lessons, context.recipe.seed)
+    hinted = _hinted(train, feedback, context.recipe.seed)
     rows = in_order(pl.concat([chosen.with_columns(variant=pl.lit("")), hinted]), settings)
     facts = {
         "order": settings.order,
@@ -80,9 +65,9 @@ def choose(context: Context) -> Selection:
         "promoted": promoted.height,
         "reserve": measured.height - in_band.height - promoted.height,
     }
-    warnings += _shortfalls(context, train, chosen.height) + lessons.warnings
+    warnings += _shortfalls(context, train, chosen.height) + feedback.warnings
     left = _ledger_rows(context, passed_over, retired, promoted)
-    return Selection(rows, left, sides_of(chosen), lessons.flat_criteria, facts | lessons.facts, warnings)
+    return Selection(rows, left, feedback.flat_criteria, facts | feedback.facts, warnings)
 
 
 def _measured(context: Context) -> pl.DataFrame:
@@ -92,35 +77,27 @@ def _measured(context: Context) -> pl.DataFrame:
     rows = (
         context.table("difficulty")
         .scan()
-        .select(
-            "id",
-            "band",
-            "rescued",
-            "ease",
-            "reward_mean",
-            "information",
-            rate=pl.coalesce("pass_rate", "ease"),
-        )
+        .select("id", "band", "rescued", "ease", "pass_rate", "reward_mean", "information")
         .join(prompts.select("id", "source", "file", "source_row", "family", "domain", "kind"), on="id")
         .join(hints.select("id", "variant", hinted_ease="ease", gain="information"), on="id", how="left")
-        .with_columns(information=pl.coalesce("gain", "information"))
-        .drop("gain")
+        .with_columns(information=pl.coalesce("gain", "information"), rate=pl.coalesce("pass_rate", "ease"))
+        .drop("gain", "pass_rate")
         .sort("id")
         .collect()
     )
-    return rows.with_columns(draws(rows["id"], context.recipe.seed))
+    return rows.with_columns(shuffle_keys(rows["id"], context.recipe.seed))
 
 
-def _easiest(reserve: pl.DataFrame, count: int, lessons: Lessons) -> pl.DataFrame:
+def _easiest(reserve: pl.DataFrame, count: int, feedback: Feedback) -> pl.DataFrame:
     """The reserve's easiest prompts. Among those that are as easy, the domains that lag get more places."""
-    ranked = reserve.sort("reward_mean", "draw", descending=[True, False], nulls_last=True)
-    leaning = pl.col("domain").replace_strict(lessons.leaning, default=1.0, return_dtype=pl.Float64)
-    due = ((pl.int_range(pl.len()) + 0.5) / pl.len()).over("domain", "rate") / leaning
-    return ranked.sort(-pl.col("rate"), due, "draw").head(count)
+    ranked = reserve.sort("reward_mean", "shuffle", descending=[True, False], nulls_last=True)
+    boosts = pl.col("domain").replace_strict(feedback.boosts, default=1.0, return_dtype=pl.Float64)
+    due = ((pl.int_range(pl.len()) + 0.5) / pl.len()).over("domain", "rate") / boosts
+    return ranked.sort(-pl.col("rate"), due, "shuffle").head(count)
 
 
 def _training(
-    context: Context, candidates: pl.DataFrame, promoted: pl.DataFrame, lessons: Lessons
+    context: Context, candidates: pl.DataFrame, promoted: pl.DataFrame, feedback: Feedback
 ) -> pl.DataFrame:
     settings = context.recipe.curriculum
     if not (settings.domains or settings.sources or (settings.size or candidates.height) < candidates.height):
@@ -131,7 +108,7 @@ def _training(
     ranked = ranked.with_columns(
         priority=pl.when(fresh).then(pl.col("priority").median()).otherwise("priority")
     )
-    return mixing.fill(ranked, settings, settings.size, lessons.leaning).drop("priority")
+    return mixing.fill(ranked, settings, settings.size, feedback.boosts).drop("priority")
 
 
 def _validation(context: Context, candidates: pl.DataFrame) -> pl.DataFrame:
@@ -141,10 +118,10 @@ def _validation(context: Context, candidates: pl.DataFrame) -> pl.DataFrame:
     return mixing.fill(candidates.with_columns(priority=pl.lit(0.0)), settings, size).drop("priority")
 
 
-def _hinted(train: pl.DataFrame, lessons: Lessons, seed: int) -> pl.DataFrame:
+def _hinted(train: pl.DataFrame, feedback: Feedback, seed: int) -> pl.DataFrame:
     """A hint that is mastered leaves, and its plain prompt stays."""
-    rows = train.filter("rescued").join(lessons.mastered, left_on="variant", right_on="id", how="anti")
-    return rows.with_columns(draws(rows["variant"], seed), ease="hinted_ease")
+    rows = train.filter("rescued").join(feedback.mastered, left_on="variant", right_on="id", how="anti")
+    return rows.with_columns(shuffle_keys(rows["variant"], seed), ease="hinted_ease")
 
 
 def _shortfalls(context: Context, train: pl.DataFrame, chosen: int) -> list[str]:

@@ -10,29 +10,22 @@ from rubricmill.runner.context import Context
 _SCHEMA = {"family": pl.String, "split": pl.String}
 
 
-class SideUnfinished(RunError):
-    """A side of the split is empty only because its prompts are not finished."""
+class EmptySplit(RunError):
+    """A split has no row to ship. While rows are pending, that is no failure."""
 
-    def __init__(self, split: str) -> None:
-        super().__init__(
-            f"No {split} row is finished, so dataset/ stays as it was. The ledger has each failed call. "
-            "Build again to retry those prompts, or take them out of the sources."
-        )
+    def __init__(self, split: str, message: str) -> None:
+        super().__init__(message)
         self.split = split
 
 
-def with_splits(
-    context: Context, prompts: pl.DataFrame, candidate: pl.Expr
-) -> tuple[pl.DataFrame, list[str]]:
-    """Adds `split`. Of the `candidate` prompts neither side is left empty, if they have two families."""
+def with_splits(context: Context, prompts: pl.DataFrame, eligible: pl.Expr) -> tuple[pl.DataFrame, list[str]]:
+    """Adds `split`. Of the `eligible` prompts neither side is left empty, if they have two families."""
     seed, share = context.recipe.seed, context.recipe.export.validation
-    families = prompts.group_by("family").agg(candidates=candidate.sum(), rescued=pl.col("rescued").any())
-    draws = pl.Series(
-        [unit_interval("split", seed, family) for family in families["family"]], dtype=pl.Float64
-    )
-    by_hash = pl.when(pl.col("draw") < share).then(pl.lit("validation")).otherwise(pl.lit("train"))
+    families = prompts.group_by("family").agg(eligible=eligible.sum(), rescued=pl.col("rescued").any())
+    hashes = pl.Series([unit_interval("split", seed, each) for each in families["family"]], dtype=pl.Float64)
+    by_hash = pl.when(pl.col("hash") < share).then(pl.lit("validation")).otherwise(pl.lit("train"))
     families = (
-        families.with_columns(draw=draws)
+        families.with_columns(hash=hashes)
         .join(_shipped(context).rename({"split": "shipped"}), on="family", how="left")
         .with_columns(split=pl.coalesce("shipped", by_hash))
     )
@@ -44,10 +37,14 @@ def with_splits(
             "`export.validation` and `seed` would now put them on the other. "
             "Delete decisions/splits.parquet to split afresh."
         )
-    if moved := _filling_an_empty_side(families.filter(pl.col("candidates") > 0)):
-        family, split, shipped = moved
-        side = pl.when(family=family).then(pl.lit(split)).otherwise("split")
-        families = families.with_columns(split=side)
+    movable = families.filter(pl.col("eligible") > 0)
+    if split := _empty_split(movable):
+        # Validation takes a small family, and training the largest.
+        size = pl.col("eligible").cast(pl.Int64)
+        first = ["rescued", size] if split == "validation" else [-size]
+        ranked = movable.sort(pl.col("shipped").is_not_null(), *first, "hash")
+        family, shipped = ranked.select("family", "shipped").row(0)
+        families = families.with_columns(split=pl.when(family=family).then(pl.lit(split)).otherwise("split"))
         if shipped:
             _require_finished(context, split)
             warnings.append(
@@ -57,19 +54,21 @@ def with_splits(
     return prompts.join(families.select(*_SCHEMA), on="family", maintain_order="left"), warnings
 
 
-def sides_of(chosen: pl.DataFrame) -> pl.DataFrame:
-    return chosen.select(*_SCHEMA).unique("family")
-
-
-def keep_splits(context: Context, now: pl.DataFrame) -> None:
-    """For the sides of a dataset that ships. One that is refused, or waits, settles nothing."""
-    earlier = _shipped(context).join(now, on="family", how="anti")
-    context.decisions.keep_frame("splits", pl.concat([earlier, now]).sort("family"))
+def keep_splits(context: Context, rows: pl.DataFrame) -> None:
+    """Only for a dataset that ships: one that is refused, or waits, binds no family to a side."""
+    sides = pl.concat([rows.select(*_SCHEMA), _shipped(context)]).unique("family", keep="first")
+    context.decisions.keep_frame("splits", sides.sort("family"))
 
 
 def _shipped(context: Context) -> pl.DataFrame:
     kept = context.decisions.frame("splits")
     return pl.DataFrame(schema=_SCHEMA) if kept is None else kept.select(*_SCHEMA)
+
+
+def _empty_split(families: pl.DataFrame) -> str | None:
+    """The split that needs one of these families. A single family is all for training."""
+    wanted = ["train", "validation"][: families.height]
+    return next((split for split in wanted if split not in families["split"]), None)
 
 
 def _require_finished(context: Context, split: str) -> None:
@@ -81,19 +80,8 @@ def _require_finished(context: Context, split: str) -> None:
         .join(_shipped(context).lazy().filter(split=split), on="family", how="semi")
     )
     if any(rows.head(1).collect().height for rows in (records.filter(status="pending"), failed)):
-        raise SideUnfinished(split)
-
-
-def _filling_an_empty_side(families: pl.DataFrame) -> tuple[str, str, str | None] | None:
-    """The family to move, where to, and where it shipped before."""
-    sides = set(families["split"].unique())
-    if "train" in sides and ("validation" in sides or families.height == 1):
-        return None
-    if families.is_empty():
-        return None
-    unshipped_first = pl.col("shipped").is_not_null()
-    if "train" in sides:
-        first = families.sort(unshipped_first, "rescued", "candidates", "draw").row(0, named=True)
-        return first["family"], "validation", first["shipped"]
-    first = families.sort(unshipped_first, -pl.col("candidates").cast(pl.Int64), "draw").row(0, named=True)
-    return first["family"], "train", first["shipped"]
+        raise EmptySplit(
+            split,
+            f"No {split} row is finished, so dataset/ stays as it was. The ledger has each failed call. "
+            "Build again to retry those prompts, or take them out of the sources.",
+        )

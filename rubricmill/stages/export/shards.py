@@ -10,12 +10,11 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from rubricmill.reward.spec import SPEC_VERSION, RewardSpec
-from rubricmill.runner.tables import Table
-from rubricmill.stages.export.manifest import Contents, ShardFile
-from rubricmill.verifiers.kinds import kind_named
+from rubricmill.stages.export.manifest import ShardFile
 
 _INFO = pl.col("extra_info").struct
 _EVIDENCE = pl.col("evidence").struct
+_CONTENT = pl.element().struct["content"]
 
 
 def row_groups(
@@ -29,7 +28,7 @@ def row_groups(
                 yield group.with_columns(split=pl.lit(shard.split))
 
 
-def outline(folder: Path, shards: Iterable[ShardFile]) -> pl.DataFrame:
+def row_summaries(folder: Path, shards: Iterable[ShardFile]) -> pl.DataFrame:
     """Every row without its text. The hashes serve for comparison within one process only."""
     return pl.concat(
         group.select(
@@ -46,6 +45,8 @@ def outline(folder: Path, shards: Iterable[ShardFile]) -> pl.DataFrame:
             held_out_pairs=_EVIDENCE["held_out_pairs"],
             held_out_agreed=_EVIDENCE["held_out_agreed"],
             junk_score=_EVIDENCE["junk_score"],
+            turns=pl.col("prompt").list.len(),
+            prompt_bytes=pl.col("prompt").list.eval(_CONTENT.str.len_bytes()).list.sum(),
             prompt_hash=pl.col("prompt").hash(),
             reward_hash=_current(group["extra_info"].struct["reward_spec"]).hash(),
             difficulty_hash=pl.col("difficulty").hash(),
@@ -64,29 +65,3 @@ def _current(specs: pl.Series) -> pl.Series:
 def _detached(frame: pl.DataFrame) -> pl.DataFrame:
     """A deep copy. A field that came from Arrow keeps its whole struct alive, reward specs and all."""
     return pl.DataFrame.deserialize(io.BytesIO(frame.serialize()))
-
-
-def contents_of(rows: pl.DataFrame, routed: Table) -> Contents:
-    def counts(column: pl.Series) -> dict[str, int]:
-        return dict(sorted(column.drop_nulls().value_counts().iter_rows()))
-
-    plain = rows.filter(variant="")
-    names = pl.col("verifiers").list.eval(pl.element().struct["name"]).list.unique()
-    kinds = pl.concat(part.select("id", names) for part in routed.parts(["id", "verifiers"]))
-    verifiers = counts(rows.select("id").join(kinds, on="id")["verifiers"].explode())
-    return Contents(
-        sources=counts(rows["source"]),
-        domains=counts(rows["domain"]),
-        with_answer=int(rows["answered"].sum()),
-        with_tests=sum(count for name, count in verifiers.items() if kind_named(name).needs.sandbox),
-        verifiers=verifiers,
-        with_rubric=int((rows["criteria"] > 0).sum()),
-        judged=int(rows["judged"].sum()),
-        hinted=rows.height - plain.height,
-        measured=int((rows["rollouts"] > 0).sum()),
-        flagged=int((rows["failed"].list.len() > 0).sum()),
-        failed_tests=counts(rows["failed"].explode()),
-        evidence_levels=counts(rows["evidence_level"]),
-        held_out_pairs=int(plain["held_out_pairs"].sum()),
-        held_out_agreed=float(plain["held_out_agreed"].sum()),
-    )

@@ -158,10 +158,16 @@ def planted(
 
 def report_planted(rows: int, seed: int, show: int) -> None:
     merged: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    unmerged: list[bool] = []
     wrongly: dict[str, list[tuple[bool, bool]]] = defaultdict(list)
     for corpus, texts in public_prompts().items():
-        for kind, old, new, same, _ in planted(texts, copy_makers(corpus.removeprefix("mgsm ")), rows, seed):
+        makers = copy_makers(corpus.removeprefix("mgsm "))
+        for kind, old, new, same, family in planted(texts, makers, rows, seed):
             merged[corpus, kind].append(same)
+            if not same:
+                unmerged.append(family)
+                if not family and show:
+                    print(f"in two families, {corpus}, {kind}:\n  {old!r}\n  {new!r}")
             if not same and merged[corpus, kind].count(False) <= show:
                 print(f"missed, {corpus}, {kind}:\n  {old!r}\n  {new!r}")
         for kind, old, new, same, family in planted(texts, twin_makers(texts), rows, seed):
@@ -185,6 +191,7 @@ def report_planted(rows: int, seed: int, show: int) -> None:
         for same in found
     ]
     print(f"The English ones alone: {share(sum(english), len(english))} merged")
+    print(f"Copies that are not merged: {share(sum(unmerged), len(unmerged))} in their original's family")
     for kind, outcomes in wrongly.items():
         same, family = map(sum, zip(*outcomes, strict=True))
         print(

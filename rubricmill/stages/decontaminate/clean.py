@@ -17,7 +17,6 @@ from rubricmill.runner.stage import Part, Row, RowStage, Screened, Summary, drop
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.judging.sizes import CHARACTERS_A_TOKEN
 from rubricmill.stages.shared.leaks import LeakFinder
-from rubricmill.stages.shared.leaks.finder import RULES_VERSION
 
 if TYPE_CHECKING:
     from rubricmill.runner.context import Context
@@ -81,7 +80,6 @@ class CleanPrompts(RowStage):
             return {"checked": False}
         context = self.context
         return {
-            "rules": RULES_VERSION,
             "settings": self._settings.model_dump(exclude={"embedding_model"}),
             "embeddings": self._settings.semantic and Embedder.of(context).identity,
             "review": self._reviews

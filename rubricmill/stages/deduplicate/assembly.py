@@ -11,10 +11,10 @@ from rubricmill.core.records import UniquePrompt
 from rubricmill.core.schema import frame_of
 from rubricmill.runner.stage import Part, dropped
 from rubricmill.runner.tables import BYTES_A_PART, Span, Table
-from rubricmill.stages.deduplicate.inheritance import gifts_of, inherit
+from rubricmill.stages.deduplicate.inheritance import contributions_of, inherit
 
 
-class _Piles:
+class _Buckets:
     """Rows sorted into a file for each span."""
 
     def __init__(self, folder: Path, spans: Sequence[Span], by: str) -> None:
@@ -25,21 +25,21 @@ class _Piles:
         self._sizes: dict[int, list[int]] = defaultdict(list)
 
     def add(self, rows: pl.DataFrame) -> None:
-        placed = rows.with_columns(pile=self._ends.search_sorted(rows[self._by], side="right"))
-        for (pile,), share in placed.partition_by("pile", as_dict=True, include_key=False).items():
+        placed = rows.with_columns(bucket=self._ends.search_sorted(rows[self._by], side="right"))
+        for (bucket,), share in placed.partition_by("bucket", as_dict=True, include_key=False).items():
             written = io.BytesIO()
             # In the newer layout each share would carry the text of the whole load.
             share.write_ipc_stream(written, compat_level=pl.CompatLevel.oldest())
-            with (self._folder / str(pile)).open("ab") as file:
-                self._sizes[pile].append(file.write(written.getbuffer()))
+            with (self._folder / str(bucket)).open("ab") as file:
+                self._sizes[bucket].append(file.write(written.getbuffer()))
 
-    def take(self, pile: int) -> pl.DataFrame:
+    def take(self, bucket: int) -> pl.DataFrame:
         """The rows of one span, in the order in which they were added."""
-        if pile not in self._sizes:
+        if bucket not in self._sizes:
             return pl.DataFrame()
-        path = self._folder / str(pile)
+        path = self._folder / str(bucket)
         with path.open("rb") as file:
-            shares = [pl.read_ipc_stream(file.read(size)) for size in self._sizes[pile]]
+            shares = [pl.read_ipc_stream(file.read(size)) for size in self._sizes[bucket]]
         path.unlink()
         return pl.concat(shares, rechunk=True)
 
@@ -54,27 +54,27 @@ def _loads(table: Table) -> Iterator[pl.DataFrame]:
             first, held = end, 0
 
 
-def assemble(raw: Table, fates: pl.DataFrame, table: str, scratch: Path) -> Iterator[Part]:
-    """`fates` has a row for each record of `raw`, in its order: `survivor`, `family`, `reason`, `detail`."""
+def assemble(raw: Table, outcomes: pl.DataFrame, table: str, scratch: Path) -> Iterator[Part]:
+    """`outcomes` has, for each record of `raw` in its order, `survivor`, `family`, `reason`, `detail`."""
     stays = pl.col("reason").is_null()
-    spans = Span.covering(fates["reason"].null_count(), raw.text_bytes)
-    survivors = _Piles(scratch / "survivors", spans, by="id")
-    gifts = _Piles(scratch / "gifts", spans, by="survivor")
-    left = _Piles(scratch / "left", spans, by="id")
+    spans = Span.covering(outcomes["reason"].null_count(), raw.text_bytes)
+    survivors = _Buckets(scratch / "survivors", spans, by="id")
+    contributions = _Buckets(scratch / "contributions", spans, by="survivor")
+    left = _Buckets(scratch / "left", spans, by="id")
     empty = frame_of(UniquePrompt)
 
     done = 0
     for load in _loads(raw):
-        records = load.hstack(fates.slice(done, load.height))
+        records = load.hstack(outcomes.slice(done, load.height))
         done += load.height
         survivors.add(records.filter(stays).select(empty.columns))
         leaving = records.filter(~stays)
-        gifts.add(gifts_of(leaving.filter(pl.col("reason") == "duplicate")))
+        contributions.add(contributions_of(leaving.filter(pl.col("reason") == "duplicate")))
         left.add(dropped(leaving, pl.col("reason"), pl.col("detail")))
 
-    for pile in range(len(spans)):
-        kept, gone = survivors.take(pile), left.take(pile)
-        part = Part({table: inherit(kept, gifts.take(pile)).sort("id") if kept.height else empty})
+    for bucket in range(len(spans)):
+        kept, gone = survivors.take(bucket), left.take(bucket)
+        part = Part({table: inherit(kept, contributions.take(bucket)).sort("id") if kept.height else empty})
         if gone.height:
             part.left = gone.sort("id", maintain_order=True)
         yield part

@@ -1,50 +1,75 @@
-"""Whether two conversations are copies: every difference between them must be one that means nothing."""
+"""Whether two conversations are copies: a rule must account for every difference between them.
+
+docs/deduplication.md states the rules. A pair that they do not cover is kept, in one family.
+"""
 
 import re
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import islice, pairwise
 
-from rapidfuzz.distance import Levenshtein
+import regex
 
-from rubricmill.stages.deduplicate import courtesy
-from rubricmill.stages.deduplicate.layout import Aligned, case_is_style, spacing_is_style
+from rubricmill.stages.deduplicate.greetings import CLOSING, OPENING
 from rubricmill.stages.deduplicate.pool import Conversation
-from rubricmill.stages.deduplicate.typos import typo_between
+from rubricmill.stages.deduplicate.typos import is_english, misspells
 from rubricmill.stages.deduplicate.wording import UNSPACED, Wording, folded
 
 _MOST_TYPOS = 3
-_MOST_CHANGED_TOKENS = 16
-_EDGE = 40
-_SOFT_MARKS = frozenset(".,?!;:、")
-_ABOUT_PUNCTUATION = re.compile(
-    r"punctuat|grammat?|proofread|\bcommas? (?:in|is|are|go)|标点|句読点", re.IGNORECASE
+_SHORT = 60
+"""Characters. In a shorter prompt, a greeting may be the very thing that is asked about."""
+_EDGE = 400
+"""Characters. What a long prompt asks, and its greetings, stand at its start or its end."""
+
+_OPENING, _CLOSING = re.compile(OPENING), re.compile(CLOSING)
+_ABOUT_ITS_WORDING = re.compile(
+    r"""\b(?: (?:mis)?spel[lt] | typo | proofread | gramma | punctuat | translat
+        | (?:correct|edit|fix)[ ](?:th|my|it) | wh(?:at|ich)[ ]language | repeat[ ]after
+        | anagram | unscrambl | reverse[ ]th | cipher | (?:en|de)code | length[ ]of[ ]the[ ](?:word|string)
+        | (?:how[ ]many|count[ ]the|number[ ]of)[ ](?:\w+[ ])?(?:letters|characters|vowels|\W?\w['"]+s)\b
+        | how[ ]many[ ]words | (?:the|any|an?|this|for|all|my)[ ](?:\w+[ ])?(?:error|mistake|bug)s?\b
+        | debug | wrong[ ]with | fail\? | (?:not|n't)[ ](?:work|compil) ) | 翻译 | 翻訳 | 标点""",
+    re.VERBOSE,
 )
-# In such a prompt a closing "Thank you" may belong to the text to work on.
-_ABOUT_ITS_OWN_TEXT = re.compile(
-    r"translat|repeat (?:after|this|the following)|how many words|翻译|翻訳|แปล", re.IGNORECASE
+_ABOUT_ITS_CAPITALS = re.compile(
+    r"(?i)(?:how many|count|number of|which).{0,20}(?:capitals|capital l|case\b)"
 )
-_AWAITS_TEXT = re.compile(r"(?::|\b(?:say|says|said|word|phrase|to|with|of|is|mean|write))$", re.IGNORECASE)
+# A mark before any other word may carry meaning: "Let's eat, grandma", "chocolate, milk".
+_LINKING_WORD = re.compile(
+    r"and|but|or|so|then|if|in|on|at|for|with|the|an?|he|she|it|they|we|you|how|what|find"
+)
+_SHORT_WORD = re.compile(r"[ai]|a[nst]|by|do|he|i[fnst]|my|o[fn]|so|to|we")
+_CLAUSE_END = re.compile(r"[,.?!;:](?!\S)")
+# The sign in "4 -2", and the decimal comma in "1,5" as against "(1,5)".
+_SPACED_ON_PURPOSE = re.compile(r"\w\s+[-+]\w|\w[-+]\s+\w|\s\d+,\d\d?\b")
+_MAY_TOUCH = regex.compile(rf"[\d,;:?!=+<>$(){{}}{UNSPACED}]|^\.\w")
+
+Aligned = list[tuple[int, int]]
+"""Pairs of equal tokens: their places in one text and in the other."""
 
 
 @dataclass
-class Likeness:
+class Differences:
     """How a copy differs from the conversation that it was compared with."""
 
     changes: list[str] = field(default_factory=list)
+    """For people to read."""
     typos: int = 0
     restores: bool = False
     """The copy may have what the other lost: a spelling, capitals, line breaks."""
 
-    def note(self, change: str) -> None:
+    def note(self, change: str, *, restores: bool = False) -> None:
+        self.restores |= restores
         if change not in self.changes:
             self.changes.append(change)
 
 
-def likeness(known: Conversation, copy: Conversation) -> Likeness | None:
+def differences(known: Conversation, copy: Conversation) -> Differences | None:
     """None where the two may be different prompts."""
     if [role for role, _ in known] != [role for role, _ in copy]:
         return None
-    found = Likeness()
+    found = Differences()
+    edges = " ".join(f"{text[:_EDGE]} {text[_EDGE:][-_EDGE:]}" for _, text in known + copy)
+    literal = bool(_ABOUT_ITS_WORDING.search(" ".join(edges.lower().split())))
     for (role, one), (_, other) in zip(known, copy, strict=True):
         if one == other:
             continue
@@ -52,116 +77,136 @@ def likeness(known: Conversation, copy: Conversation) -> Likeness | None:
         if one == other:
             found.note("spacing or typography")
             continue
-        if role == "user":
-            bare = _without_closings(*_without_openings(one, other))
-            if bare != (one, other):
-                found.note("greeting")
+        if role == "user" and (bare := _without_greetings(one, other, literal)) != (one, other):
+            found.note("greeting")
             one, other = bare
-        if one != other and not _same_wording(Wording(one), Wording(other), found):
+        if one != other and not _same_wording(Wording(one), Wording(other), found, literal):
             return None
     return found
 
 
-def _without_openings(one: str, other: str) -> tuple[str, str]:
-    """Cut as little politeness as makes the two begin most alike."""
-    start, other_start = min(
-        product(courtesy.openings(one), courtesy.openings(other)),
-        key=lambda cuts: _apart(one[cuts[0] :][: 2 * _EDGE], other[cuts[1] :][: 2 * _EDGE], slice(_EDGE)),
-    )
-    greetings = one[:start].rstrip(), other[:other_start].rstrip()
-    if all(greetings):
-        # "Hello in French?" and "Thanks in French?" are two prompts, as are letters to John and to Mary.
-        runs_on = any(greeting[-1].isalpha() for greeting in greetings)
-        is_subject = len(one) < 2 * _EDGE and (
-            runs_on or _ABOUT_ITS_OWN_TEXT.search(one) or "language" in one
-        )
-        if is_subject or any(map(courtesy.names_someone, greetings)):
-            return one, other
-    return one[start:], other[other_start:]
+def _greetings(text: str, literal: bool) -> tuple[str, str, str]:
+    """The opening, the prompt proper and the closing."""
+    start = opening.end() if (opening := _OPENING.match(text)) else 0
+    closing = None if literal else _CLOSING.search(text, max(start, len(text) - _EDGE))
+    if closing:
+        proper = text[start : closing.start()].rstrip()
+        # What follows "Reply to this:" or "Say" is the text to work on.
+        if proper and proper[-1] != ":" and (len(proper) >= _SHORT or not proper[-1].isalpha()):
+            return text[:start], proper, closing[0]
+    return text[:start], text[start:], ""
 
 
-def _without_closings(one: str, other: str) -> tuple[str, str]:
-    """Likewise at the end, unless what would be cut may be the text to work on."""
-    if one[-_EDGE:].lower() == other[-_EDGE:].lower() or _ABOUT_ITS_OWN_TEXT.search(one):
-        return one, other
-    last = slice(-_EDGE, None)
-    end, other_end = min(
-        product(courtesy.closings(one), courtesy.closings(other)),
-        key=lambda cuts: _apart(one[: cuts[0]][-2 * _EDGE :], other[: cuts[1]][-2 * _EDGE :], last),
-    )
-    rest, other_rest = (text.rstrip("¡¿—").rstrip() for text in (one[:end], other[:other_end]))
-    is_short = len(rest) < 2 * _EDGE
-    if end < len(one) and other_end < len(other):
-        # "Reply to this message. Hello!" and "Reply to this message. Thanks!" are two prompts.
-        is_whole = rest.endswith("?") and not is_short
-    else:
-        is_whole = not (is_short and _AWAITS_TEXT.search(rest))
-    return (rest, other_rest) if is_whole else (one, other)
+def _without_greetings(one: str, other: str, literal: bool) -> tuple[str, str]:
+    opening, proper, closing = _greetings(one, literal)
+    other_opening, other_proper, other_closing = _greetings(other, literal)
+    if literal or len(proper) < _SHORT:
+        # Here a greeting may be added, but not exchanged: "Hello in French?" and "Hey in French?"
+        for pair in ((opening, other_opening), (closing, other_closing)):
+            shorter, longer = sorted(("".join(filter(str.isalpha, each.lower())) for each in pair), key=len)
+            if shorter not in longer:
+                return one, other
+    return proper, other_proper
 
 
-def _apart(one: str, other: str, edge: slice) -> int:
-    return Levenshtein.distance("".join(one.lower().split())[edge], "".join(other.lower().split())[edge])
-
-
-def _same_wording(one: Wording, other: Wording, found: Likeness) -> bool:
-    apart = Levenshtein.distance(one.lowered, other.lowered, score_cutoff=_MOST_CHANGED_TOKENS)
-    if apart > _MOST_CHANGED_TOKENS:
-        return False
+def _same_wording(one: Wording, other: Wording, found: Differences, literal: bool) -> bool:
     aligned: Aligned = []
-    for here, there in _changes(one, other, aligned):
-        if _only_punctuation(one, here) and _only_punctuation(other, there):
+    here = there = 0
+    while here < len(one.tokens) or there < len(other.tokens):
+        both = here < len(one.tokens) and there < len(other.tokens)
+        if both and one.lowered[here] == other.lowered[there]:
+            aligned.append((here, there))
+        elif literal:
+            return False
+        elif _is_optional_mark(one, here, other):
             found.note("punctuation")
-            found.restores |= bool(there)
-        elif found.typos < _MOST_TYPOS and (typo := typo_between(one, here, other, there)):
-            found.note(f"typo ({typo.known} / {typo.copy})")
+            there -= 1
+        elif _is_optional_mark(other, there, one):
+            found.note("punctuation", restores=True)
+            here -= 1
+        elif (
+            both
+            and found.typos < _MOST_TYPOS
+            and ((mended := _is_typo(one, here, other, there)) or _is_typo(other, there, one, here))
+        ):
+            found.note(f"typo ({one.lowered[here]} / {other.lowered[there]})", restores=mended)
             found.typos += 1
-            found.restores |= not typo.copy_is_wrong
         else:
             return False
+        here, there = here + 1, there + 1
 
-    recased = [(here, there) for here, there in aligned if one.tokens[here] != other.tokens[there]]
-    if recased:
-        if not case_is_style(one, other, recased):
-            return False
-        found.note("case")
-        found.restores |= not (other.text.islower() or other.text.isupper())
-    respaced = [
-        (here, there) for here, there in aligned if here and there and one.gaps[here] != other.gaps[there]
-    ]
-    if respaced:
-        if not spacing_is_style(one, other, respaced, aligned):
-            return False
-        found.note("spacing")
-        found.restores |= other.text.count("\n") > one.text.count("\n")
-    return True
+    if recased := [(here, there) for here, there in aligned if one.tokens[here] != other.tokens[there]]:
+        found.note("case", restores=not (other.text.islower() or other.text.isupper()))
+    if respaced := [(here, there) for here, there in aligned if one.gaps[here] != other.gaps[there]]:
+        found.note("spacing", restores=other.text.count("\n") > one.text.count("\n"))
+    return (not recased or _case_is_style(one, other, recased, literal)) and (
+        not respaced or _spacing_is_style(one, other, respaced, aligned)
+    )
 
 
-def _changes(one: Wording, other: Wording, aligned: Aligned) -> list[tuple[range, range]]:
-    """The runs of tokens that differ. The tokens that agree are added to `aligned`."""
-    changes: list[tuple[range, range]] = []
-    here = there = 0
-    for block in Levenshtein.editops(one.lowered, other.lowered, score_hint=4).as_matching_blocks():
-        # Two swapped characters may show as one moved past the other.
-        moved = block.size == 1 and block.a - here + block.b - there == 1
-        if moved and one.lowered[here : here + 2] == other.lowered[there : there + 2][::-1]:
-            continue
-        if block.a > here or block.b > there:
-            changes.append((range(here, block.a), range(there, block.b)))
-        here, there = block.a + block.size, block.b + block.size
-        aligned += zip(range(block.a, here), range(block.b, there), strict=True)
-    return changes
-
-
-def _only_punctuation(wording: Wording, tokens: range) -> bool:
-    """True of marks that close a clause of prose; not of the "!" in "5!", nor of the "," in "1, 2"."""
-    if not tokens:
-        return True
-    marks, before = wording.tokens[tokens.start : tokens.stop], wording.before(tokens.start)
-    if not _SOFT_MARKS.issuperset(marks) or _ABOUT_PUNCTUATION.search(wording.text):
+def _is_optional_mark(text: Wording, token: int, other: Wording) -> bool:
+    """True of a mark that closes a clause of prose; not of the "!" in "5!", nor of the "," in "1, 2"."""
+    if not 0 < token < len(text.tokens) or text.tokens[token] not in ".,?!;:" or text.span_of(token):
         return False
-    if any(wording.setting(token) != "prose" for token in tokens):
+    after_word = len(text.before(token)) > 1 and text.is_prose(token - 1)
+    if token == len(text.tokens) - 1:
+        return after_word or text.tokens[token] in ".?"
+    lost_all_marks = not _CLAUSE_END.search(other.text) and len(_CLAUSE_END.findall(text.text)) >= 3
+    return after_word and (lost_all_marks or bool(_LINKING_WORD.fullmatch(text.lowered[token + 1])))
+
+
+def _is_typo(text: Wording, token: int, other: Wording, other_token: int) -> bool:
+    """Whether `text` has a misspelling of the word that `other` has."""
+    spelling, right = text.tokens[token], other.lowered[other_token]
+    # Capitals amid small letters mark an acronym or an identifier, and what is written twice is meant.
+    is_meant = not (spelling[1:].islower() or text.text.isupper()) or text.lowered.count(spelling.lower()) > 1
+    opens = _opens_sentence(text, token) or text.before(token) == ":"
+    may_be_name = spelling.istitle() and not opens and right not in text.lowered
+    if is_meant or not text.is_prose(token) or not misspells(spelling, right, may_be_name=may_be_name):
         return False
-    if tokens.stop == len(wording.tokens) and marks in (["."], ["?"], [","]):
-        return True
-    closes = tokens.stop == len(wording.tokens) or bool(wording.gaps[tokens.stop])
-    return bool(UNSPACED.fullmatch(before)) or (before.isalpha() and len(before) > 1 and closes)
+    words = (word for at, word in enumerate(other.lowered) if len(word) > 2 and other.is_prose(at))
+    return is_english(list(islice(words, 20)))
+
+
+def _opens_sentence(text: Wording, token: int) -> bool:
+    return text.before(token) in ("", ".", "?", "!", '"', "¿", "¡") or "\n" in text.gaps[token]
+
+
+def _case_is_style(one: Wording, other: Wording, recased: Aligned, literal: bool) -> bool:
+    """True if only the first letters of sentences changed, or if a whole text was put in one case."""
+    words = [(one.tokens[here], other.tokens[there], here) for here, there in recased if one.is_prose(here)]
+    # Other short words may be symbols: "X", "Mg", "US".
+    words = [word for word in words if len(word[0]) > 2 or _SHORT_WORD.fullmatch(word[0].lower())]
+    openers = [(word, changed) for word, changed, at in words if _opens_sentence(one, at) or word in "iI"]
+    if len(recased) == sum(word[1:] == changed[1:] and word not in "aA" for word, changed in openers):
+        return not literal
+    if _ABOUT_ITS_CAPITALS.search(one.text):
+        return False
+    in_one_case = any(text.islower() or text.isupper() or text.istitle() for text in (one.text, other.text))
+    # Ordinary words must have changed too, or "Define CO" would be "Define Co" in title case.
+    ordinary = sum(word.islower() or changed.islower() for word, changed, _ in words)
+    return in_one_case and (bool(openers) or ordinary >= 3)
+
+
+def _spacing_is_style(one: Wording, other: Wording, respaced: Aligned, aligned: Aligned) -> bool:
+    if len(_SPACED_ON_PURPOSE.findall(one.text)) != len(_SPACED_ON_PURPOSE.findall(other.text)):
+        return False
+    both_have_lines = "\n" in one.text and "\n" in other.text
+    for here, there in respaced:
+        gap, other_gap, before = one.gaps[here], other.gaps[there], one.before(here)
+        # "2+2" is "2 + 2", but "/tmp" is not "/ tmp".
+        may_touch = _MAY_TOUCH.search(before + one.tokens[here])
+        if not (gap and other_gap) and (not may_touch or one.span_of(here) == "verbatim"):
+            return False
+        if both_have_lines and ("\n" in gap) != ("\n" in other_gap) and before not in ".?!":
+            return False
+    if all(one.span_of(here) == "verbatim" and "\n" not in one.gaps[here] for here, _ in respaced):
+        return False
+    # Lines must nest alike. Tabs for spaces, or two spaces for four, change nothing.
+    starts = [(one.gaps[here], other.gaps[there]) for here, there in aligned]
+    depths = {tuple(map(_depth, gaps)) for gaps in starts if "\n" in gaps[0] and "\n" in gaps[1]}
+    return all(a[0] < b[0] and a[1] < b[1] for a, b in pairwise(sorted(depths | {(0, 0)})))
+
+
+def _depth(gap: str) -> int:
+    return len(gap.rpartition("\n")[2].expandtabs(4))

@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 
 from rubricmill.stages.deduplicate.candidates import Pairs, graph
-from rubricmill.stages.deduplicate.comparison import likeness
+from rubricmill.stages.deduplicate.comparison import differences
 from rubricmill.stages.deduplicate.pool import Conversation, Conversations
 
-_MOST_WITNESSES = 4
+_MOST_VERSIONS = 4
 
 
 @lru_cache(maxsize=65_536)
@@ -34,52 +34,54 @@ def disagreement(answers: Sequence[str | None]) -> tuple[str, str] | None:
 
 @dataclass
 class _Group:
-    witnesses: list[Conversation]
+    versions: list[Conversation]
     """The survivor, and the copies that have what it lost: "hoxse" may join "house" or "horse", not both."""
     answer: str | None
-    constraints: int | None
+    verifiers: int | None
 
-    def admit(self, conversation: Conversation, answer: str | None, constraints: int | None) -> str | None:
+    def admit(self, conversation: Conversation, answer: str | None, verifiers: int | None) -> str | None:
         """If it is a copy, take it in and say how it differs."""
-        if None not in (constraints, self.constraints) and constraints != self.constraints:
+        if None not in (verifiers, self.verifiers) and verifiers != self.verifiers:
             return None
         found = []
-        for witness in self.witnesses:
-            if (alike := likeness(witness, conversation)) is None:
+        for version in self.versions:
+            if (alike := differences(version, conversation)) is None:
                 return None
             found.append(alike)
         # Without a typo the prompts are equal, and answers that differ are a conflict.
         if all(alike.typos for alike in found) and disagreement([self.answer, answer]):
             return None
-        if all(alike.restores for alike in found) and len(self.witnesses) < _MOST_WITNESSES:
-            self.witnesses.append(conversation)
+        if all(alike.restores for alike in found) and len(self.versions) < _MOST_VERSIONS:
+            self.versions.append(conversation)
         self.answer = answer if self.answer is None else self.answer
-        self.constraints = constraints if self.constraints is None else self.constraints
+        self.verifiers = verifiers if self.verifiers is None else self.verifiers
         return ", ".join(found[0].changes)
 
 
 def merge_copies(prompts: pl.DataFrame, candidates: Pairs, conversations: Conversations) -> pl.DataFrame:
     """`survivor` (a prompt's number) and `changes` for each prompt.
 
-    `prompts` has `rank` (the lowest survives), `answer`, `constraints` and `bound_to`, the only survivor that
-    an earlier build leaves it free to have.
+    `prompts` has `rank` (the lowest survives), `answer`, `verifiers`, `tools` and `bound_to`, the only
+    survivor that an earlier build leaves it free to have.
     """
     survivor = np.arange(prompts.height, dtype=np.uint32)
     changes: dict[int, str] = {}
     bound = prompts.select("prompt", "bound_to")
     earlier = bound.filter(pl.col("bound_to") != pl.col("prompt")).to_numpy(order="c").astype(np.uint32)
-    links = graph(np.concatenate([candidates, earlier]), prompts.height)
+    tools = prompts["tools"]
+    same_tools = tools.gather(candidates[:, 0]).eq_missing(tools.gather(candidates[:, 1])).to_numpy()
+    links = graph(np.concatenate([candidates[same_tools], earlier]), prompts.height)
     links = (links + links.T).tocsr()
 
     linked = prompts.filter(np.diff(links.indptr) > 0).sort("rank")
     unplaced = {
         prompt: facts
-        for prompt, *facts in linked.select("prompt", "bound_to", "answer", "constraints").iter_rows()
+        for prompt, *facts in linked.select("prompt", "bound_to", "answer", "verifiers").iter_rows()
     }
     for leader in linked["prompt"]:
         if leader not in unplaced:
             continue
-        _, answer, constraints = unplaced.pop(leader)
+        _, answer, verifiers = unplaced.pop(leader)
         group, frontier, tried = None, deque([leader]), set()
         while frontier:
             member = frontier.popleft()
@@ -87,7 +89,7 @@ def merge_copies(prompts: pl.DataFrame, candidates: Pairs, conversations: Conver
                 if prompt in tried or prompt not in unplaced or unplaced[prompt][0] not in (None, leader):
                     continue
                 tried.add(prompt)
-                group = group or _Group([conversations[leader]], answer, constraints)
+                group = group or _Group([conversations[leader]], answer, verifiers)
                 if (how := group.admit(conversations[prompt], *unplaced[prompt][1:])) is not None:
                     survivor[prompt], changes[prompt] = leader, how
                     del unplaced[prompt]

@@ -23,13 +23,13 @@ def _components(pairs: Pairs, prompts: int) -> NDArray[np.int32]:
     return labels
 
 
-def family_ties(twins: Twins, suspects: Pairs, survivor: NDArray[np.uint32], limit: int | None) -> Pairs:
+def family_ties(twins: Twins, lookalikes: Pairs, survivor: NDArray[np.uint32], limit: int | None) -> Pairs:
     """The pairs of survivors that belong in one family. Too large a group keeps only its closer pairs.
 
-    `suspects` looked like copies. Those that were not merged are the closest twins of all.
+    `lookalikes` looked like copies. Those that were not merged are the closest twins of all.
     """
-    pairs = survivor[np.concatenate([twins.pairs, suspects])]
-    closeness = np.concatenate([twins.similarity, np.full(len(suspects), np.inf, dtype=np.float32)])
+    pairs = survivor[np.concatenate([twins.pairs, lookalikes])]
+    closeness = np.concatenate([twins.similarity, np.full(len(lookalikes), np.inf, dtype=np.float32)])
     limit = limit or _largest_family(int(np.count_nonzero(survivor == np.arange(len(survivor)))))
     ties = []
     unsettled = pairs[:, 0] != pairs[:, 1]

@@ -1,7 +1,7 @@
 """What a survivor takes over from its copies.
 
-A frame of `gifts` has the columns `GIFTS`, and `survivor`, `source` and `copies` (how many records said
-the same). Its rows stand in order of precedence.
+A frame of `contributions` has the columns `INHERITED`, and `survivor`, `source` and `copies` (how many
+records said the same). Its rows stand in order of precedence.
 """
 
 import polars as pl
@@ -10,41 +10,45 @@ from rubricmill.core.records import VerifierEntry
 
 _VALUES = ("answer", "reference", "domain")
 _LISTS = ("choices", "rubric", "passages")
-GIFTS = (*_VALUES, *_LISTS, "verifiers", "responses", "preferences")
+INHERITED = (*_VALUES, *_LISTS, "verifiers", "responses", "preferences")
 
 
-def gifts_of(records: pl.DataFrame) -> pl.DataFrame:
+def contributions_of(records: pl.DataFrame) -> pl.DataFrame:
     """What the records have to give. Records that give the same to one survivor become one row."""
     present = [
-        pl.col(name).is_not_null() if name in _VALUES else pl.col(name).list.len() > 0 for name in GIFTS
+        pl.col(name).is_not_null() if name in _VALUES else pl.col(name).list.len() > 0 for name in INHERITED
     ]
-    givers = records.filter(pl.any_horizontal(present))
-    filled = [name for name, test in zip(GIFTS, present, strict=True) if givers.select(test.any()).item()]
+    giving = records.filter(pl.any_horizontal(present))
+    filled = [name for name, test in zip(INHERITED, present, strict=True) if giving.select(test.any()).item()]
     return (
-        givers.select("survivor", "source", *GIFTS, content=pl.struct("survivor", "source", *filled).hash())
+        giving.select(
+            "survivor", "source", *INHERITED, content=pl.struct("survivor", "source", *filled).hash()
+        )
         .with_columns(copies=pl.len().over("content"))
         .filter(pl.col("content").is_first_distinct())
         .drop("content")
     )
 
 
-def inherit(survivors: pl.DataFrame, gifts: pl.DataFrame) -> pl.DataFrame:
+def inherit(survivors: pl.DataFrame, contributions: pl.DataFrame) -> pl.DataFrame:
     """The survivors, each with what it lacked and with the responses and preferences of its copies."""
-    if gifts.is_empty():
+    if contributions.is_empty():
         return survivors
-    heirs = survivors.join(gifts, left_on="id", right_on="survivor", how="semi", maintain_order="left")
-    own = heirs.select(pl.col("id").alias("survivor"), "source", *GIFTS, copies=pl.lit(1, pl.UInt32))
-    pooled = pl.concat([own, gifts])
+    receiving = survivors.join(
+        contributions, left_on="id", right_on="survivor", how="semi", maintain_order="left"
+    )
+    own = receiving.select(pl.col("id").alias("survivor"), "source", *INHERITED, copies=pl.lit(1, pl.UInt32))
+    pooled = pl.concat([own, contributions])
     merged = (
         _first_present(pooled)
         .join(_verifiers(pooled), on="survivor", how="left")
         .join(_responses(pooled), on="survivor", how="left")
         .join(_preferences(pooled), on="survivor", how="left")
     )
-    heirs = heirs.drop(GIFTS).join(merged, left_on="id", right_on="survivor")
-    heirs = heirs.with_columns(pl.col(*_LISTS, "verifiers", "responses", "preferences").fill_null([]))
-    others = survivors.join(heirs, on="id", how="anti")
-    return pl.concat([others, heirs.select(survivors.columns).cast(survivors.schema)])
+    receiving = receiving.drop(INHERITED).join(merged, left_on="id", right_on="survivor")
+    receiving = receiving.with_columns(pl.col(*_LISTS, "verifiers", "responses", "preferences").fill_null([]))
+    others = survivors.join(receiving, on="id", how="anti")
+    return pl.concat([others, receiving.select(survivors.columns).cast(survivors.schema)])
 
 
 def _first_present(pooled: pl.DataFrame) -> pl.DataFrame:

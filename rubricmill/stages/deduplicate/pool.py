@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from rubricmill.runner.tables import Table
-from rubricmill.stages.deduplicate.signatures import Signatures, Signer
+from rubricmill.stages.deduplicate.signatures import MinHasher, Signatures
 from rubricmill.stages.deduplicate.sketches import Sketches, sketch
 from rubricmill.stages.deduplicate.tokens import Indexes, starts_of
 
@@ -73,7 +73,7 @@ def read_pool(
     raw: Table, is_first: pl.Series, texts: BinaryIO, scratch: Path, progress: Callable[[int], None]
 ) -> Pool:
     """`is_first` marks the first record of each id."""
-    conversations, signer, sketches = Conversations(texts), Signer(scratch / "tokens"), []
+    conversations, hasher, sketches = Conversations(texts), MinHasher(scratch / "tokens"), []
     done = 0
     with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
         for file in raw.files:
@@ -87,7 +87,7 @@ def read_pool(
                     conversations.add(*batch)
                     found, tokens, sizes = future.result()
                     sketches.append(found)
-                    signer.add(tokens, sizes)
+                    hasher.add(tokens, sizes)
             progress(done)
         conversations.seal()
-        return Pool(conversations, Sketches.joined(sketches), signer.signatures(threads))
+        return Pool(conversations, Sketches.joined(sketches), hasher.signatures(threads))

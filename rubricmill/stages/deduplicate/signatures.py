@@ -82,7 +82,7 @@ class _Batch:
     sizes: Indexes
 
 
-class Signer:
+class MinHasher:
     """Takes the tokens of all prompts before it signs any, since a template shows only in the whole pool."""
 
     def __init__(self, path: Path) -> None:

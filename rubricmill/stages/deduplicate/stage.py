@@ -12,8 +12,6 @@ from rubricmill.runner.stage import Part, Summary, WholeStage
 from rubricmill.runner.tables import Table
 from rubricmill.stages.deduplicate.assembly import assemble
 
-RULES_VERSION = 1
-
 
 class UniquePrompts(WholeStage):
     """One row for each prompt that is no copy of another, with the id of its family of near twins."""
@@ -23,7 +21,7 @@ class UniquePrompts(WholeStage):
     inputs = ("raw_prompts",)
 
     def fingerprint(self) -> object:
-        return {"rules": RULES_VERSION, **self.recipe.deduplicate.model_dump(mode="json")}
+        return self.recipe.deduplicate.model_dump(mode="json")
 
     def run(self) -> Iterator[Part]:
         raw = self.context.table("raw_prompts")
@@ -41,13 +39,13 @@ class UniquePrompts(WholeStage):
 
     def _decide(self, raw: Table, scratch: Path) -> pl.DataFrame:
         # These bring in scipy, which loading the definitions should not wait for.
-        from rubricmill.stages.deduplicate import candidates, copies, families, fates
+        from rubricmill.stages.deduplicate import candidates, copies, families, outcomes
         from rubricmill.stages.deduplicate.pool import read_pool
 
         settings, decisions = self.recipe.deduplicate, self.context.decisions
-        records = fates.read_records(raw)
+        records = outcomes.read_records(raw)
         kept = decisions.frame("families")
-        prompts = fates.list_prompts(records, kept, near=settings.near)
+        prompts = outcomes.list_prompts(records, kept, near=settings.near)
 
         with (scratch / "texts").open("w+b") as texts:
             pool = read_pool(
@@ -58,24 +56,24 @@ class UniquePrompts(WholeStage):
                 lambda done: self.context.progress(self.name, done, raw.rows),
             )
             twins = candidates.find_twins(pool.signatures, settings.twin_similarity)
-            suspects = candidates.find_copies(pool.sketches, twins)
-            to_compare = suspects if settings.near else np.empty((0, 2), dtype=np.uint32)
+            lookalikes = candidates.find_copies(pool.sketches, twins)
+            to_compare = lookalikes if settings.near else np.empty((0, 2), dtype=np.uint32)
             prompts = prompts.hstack(copies.merge_copies(prompts, to_compare, pool.conversations))
         (scratch / "texts").unlink()
 
-        ties = families.family_ties(twins, suspects, prompts["survivor"].to_numpy(), settings.max_family)
+        ties = families.family_ties(twins, lookalikes, prompts["survivor"].to_numpy(), settings.max_family)
         prompts = prompts.hstack(families.assign_families(prompts, ties, decisions.frame("splits")))
-        prompts = prompts.with_columns(conflict=fates.answer_conflicts(records, prompts["survivor"]))
-        decisions.keep_frame("families", fates.decisions_of(records, prompts, kept, near=settings.near))
-        return fates.fates_of(records, prompts)
+        prompts = prompts.with_columns(conflict=outcomes.answer_conflicts(records, prompts["survivor"]))
+        decisions.keep_frame("families", outcomes.decisions_of(records, prompts, kept, near=settings.near))
+        return outcomes.outcomes_of(records, prompts)
 
     def summarize(self) -> Summary:
-        sizes = self.context.table(self.name).scan().group_by("family").len().collect()["len"]
+        kept = self.context.table(self.name).scan()
+        sizes = kept.group_by("family").len().collect()["len"]
         left = self.context.table(f"{self.name}_left").scan()
         reasons = dict(left.group_by("reason").len().collect().iter_rows())
-        identical = left.filter(
-            pl.col("reason") == "duplicate", pl.col("detail").str.ends_with(": identical")
-        )
+        # An exact copy has the id of its survivor.
+        identical = left.filter(reason="duplicate").join(kept, on="id", how="semi")
         exact = identical.select(pl.len()).collect().item()
         facts = {
             "exact_copies": exact,

@@ -1,14 +1,11 @@
-"""One turn's text as tokens, with the setting of each: prose, code, mathematics or a short quotation."""
+"""One turn's text as tokens, and which of them are prose."""
 
 import re
 import unicodedata
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal
 
 import regex
-
-Setting = Literal["prose", "code", "maths", "quoted"]
 
 # Not NFKC, which would make x² into x2.
 _LOOKALIKES = str.maketrans(
@@ -24,31 +21,23 @@ _INLINE_MATHS = re.compile(r"(?<!\\)\\\((.{1,400}?)\\\)")
 _DISPLAY_MATHS = re.compile(r"(?<!\\)\\\[(.{1,2000}?)\\\]", re.DOTALL)
 _FRACTION = re.compile(r"\\[dt](frac)\b", re.IGNORECASE)
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-UNSPACED = regex.compile(f"[{_UNSPACED}]+")
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _NUMBER = r"\d+(?:\.\d+|,\d{3}(?!\d))*"
 _ASCII_TOKEN = re.compile(rf"([A-Za-z]+|{_NUMBER}|\S)")
-_TOKEN = regex.compile(rf"([[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|{_NUMBER}|\S)", regex.V1)
-
-_SETTINGS: dict[Setting, re.Pattern[str]] = {
-    # A sentence in a comment or a docstring.
-    "prose": re.compile(r"(?<![\w\\])[A-Z]?[a-z]*(?:,? [a-z]+){4,}(?![\w(])"),
-    "quoted": re.compile(
-        r"""(?<!["\w])"[^"\n]{1,40}"(?!")|(?<!\w)'[^'\n]{1,40}'(?![A-Za-z])"""
-        r"""|「[^」]{1,20}」|"[^"\s]{1,20}\""""
-    ),
-    "maths": re.compile(r"\$\$.{1,2000}?\$\$|\$(?!\d[\d,.]*\s+[A-Za-z]{2})[^$]{1,400}\$(?!\d)", re.DOTALL),
-    "code": re.compile(
-        r"""```(?s:.*?)(?:```|\Z) | `[^`\n]+`
-        | ^(?:\t|[ ]{2,}).+ (?=\n|(?<![.?])\Z)
-        | ^[ \t]*(?:def|class|import|from|return|for|while|if|else|elif|function|var|let|const|echo)\b
-            .*[:;=(){}].*
-        | ^(?:\#include|>>>).* | ^.*[;{][ \t]*$ | ^[ \t]*[\w.\[\]]+[ ]*[-+*]?=.+
-        | (?<![\w\\.])[A-Za-z_][\w.]{2,60}\([^()\n]{0,200}\) | (?<![\w\\])[A-Za-z]\w*_[A-Za-z]{2}\w*
-        | \bhttps?://\S+ | (?<!\S)(?:--?[A-Za-z]|[~.]?/[A-Za-z])\S*""",
-        re.MULTILINE | re.VERBOSE,
-    ),
-}
+_TOKEN = regex.compile(rf"([[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|{_NUMBER}|\S)", regex.V1)
+_SPAN = re.compile(
+    r"""(?P<verbatim> ```.*?(?:```|\Z) | `[^`\n]+` | 「[^」]{1,20}」 | "[^"\s]{1,20}"(?!")
+        | (?<!["\w])"[^"\n]{1,40}"(?!") | (?<!\w)'[^'\n]{1,40}'(?![A-Za-z])
+        | :[ ]+[A-Za-z ]{1,40}\Z  # a few words to work on
+    ) | (?P<notation> \$\$.{1,2000}?\$\$ | \$(?!\d[\d,.]*\s+[A-Za-z]{2})[^$]{1,400}\$(?!\d)
+        | \n(?=[ \ta-z])(?![^\n]*(?:[A-Za-z],?[ ]+[A-Za-z]*){4}[A-Za-z])[^\n]+  # a line that is no sentence
+    )""",
+    re.DOTALL | re.VERBOSE,
+)
+# Not a part of a name, a path, an option, a call or an assignment.
+_FREE_WORD = re.compile(
+    r"""(?:(?<![^\s"'*¿¡])|(?<=\w-)|(?<=\s\())\w+(?=[.,?!:)"'*]*(?:\s(?!\s*=)|$)|['-]\w)"""
+)
 
 
 def folded(text: str) -> str:
@@ -68,40 +57,25 @@ class Wording:
         self.tokens = self._pieces[1::2]
         self.gaps = self._pieces[::2]
         """The white space before each token, and after the last."""
-        self.lowered = " ".join(self.tokens).casefold().split()
+        self.lowered = [token.casefold() for token in self.tokens]
 
     @cached_property
     def _offsets(self) -> list[int]:
         return list(accumulate(map(len, self._pieces)))[::2]
 
     @cached_property
-    def _settings(self) -> list[Setting]:
-        settings: list[Setting] = ["prose"] * (len(self.text) + 1)
-        for setting in ("code", "prose", "maths", "quoted"):
-            if setting == "prose" and "code" not in settings:
-                continue
-            for found in _SETTINGS[setting].finditer(self.text):
-                if setting != "maths" or settings[found.start()] == "prose":
-                    settings[found.start() : found.end()] = [setting] * len(found[0])
-        return settings
+    def _spans(self) -> dict[int, str | None]:
+        spans = _SPAN.finditer(self.text)
+        return {offset: span.lastgroup for span in spans for offset in range(span.start() + 1, span.end())}
 
-    def setting(self, token: int) -> Setting:
-        return self._settings[self._offsets[token]]
+    def span_of(self, token: int) -> str | None:
+        """`verbatim` in backticks or a short quotation; `notation` in a formula or a line of code."""
+        return self._spans.get(self._offsets[token])
 
-    def gap_setting(self, token: int) -> Setting:
-        """The setting of the space before a token: prose, unless both of its sides lie in something else."""
-        setting = self.setting(token)
-        return setting if self._settings[self._offsets[token] - 1] == setting else "prose"
+    def is_prose(self, token: int) -> bool:
+        """Whether it is a word that stands free, outside every span."""
+        word = _FREE_WORD.match(self.text, self._offsets[token])
+        return bool(word and word[0] == self.tokens[token] and word[0].isalpha() and not self.span_of(token))
 
     def before(self, token: int) -> str:
         return self.tokens[token - 1] if token else ""
-
-    def is_a_given_name(self, token: int) -> bool:
-        """Whether a word of code belongs to a name that a reply must use: a definition, a path, an option."""
-        start, end = token, token + 1
-        while start and not self.gaps[start]:
-            start -= 1
-        while end < len(self.tokens) and not self.gaps[end]:
-            end += 1
-        is_defined = self.before(start) in ("def", "class", "function", "fn", "func", "import", "from")
-        return is_defined or self.tokens[start] in ("-", "`") or "/" in self.tokens[start:end]

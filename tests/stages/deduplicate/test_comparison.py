@@ -4,18 +4,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rubricmill.stages.deduplicate.comparison import likeness
+from rubricmill.stages.deduplicate.comparison import differences
 
 SHOP = "Natalia sold clips to 48 of her friends in April. How many clips did Natalia sell in all?"
 LOOP = "What does this print?\n```python\nfor i in range(3):\n    total += i\n    print(total)\n```"
 DUCKS = "珍妮特的鸭子每天下 16 颗蛋。她每天早上早餐时吃 3 颗，剩下的拿去农贸市场卖。她每天赚多少钱？"
 THAI = "โรเจอร์มีลูกเทนนิส 5 ลูก เขาซื้อเพิ่มอีก 2 กระป๋อง ตอนนี้เขามีลูกเทนนิสกี่ลูก"
 JAPANESE = "ロジャーはテニスボールを5個持っています。さらに2缶購入しました。現在何個持っていますか？"
+TRIP = "Pack bread, cheese and apples. Walk north, past the mill. Where should we rest?"
 STUB = 'def count_words(text):\n    """Return the number of words in the given text."""\n'
 
 
 def compared(one, other):
-    return likeness([("user", one)], [("user", other)])
+    return differences([("user", one)], [("user", other)])
 
 
 def changed(text, old, new):
@@ -29,7 +30,6 @@ def changed(text, old, new):
         ((SHOP, SHOP.upper()), "case"),
         ((SHOP, SHOP.lower()), "case"),
         ((SHOP, SHOP.title()), "case"),
-        ((SHOP, SHOP.swapcase()), "case"),
         (("What is 2 + 2?", "what is 2 + 2?"), "case"),
         (("What is 2 + 2?", "WHAT IS 2 + 2?"), "case"),
         (("Find $AB$ if $AC = 3$.", "find $ab$ if $ac = 3$."), "case"),
@@ -44,29 +44,19 @@ def changed(text, old, new):
         (("Simplify $\\frac{2}{4}$.", "Simplify \\(\\dfrac{2}{4}\\)."), "spacing or typography"),
         ((SHOP, SHOP.rstrip("?")), "punctuation"),
         (changed(SHOP, "friends", "friends,"), "punctuation"),
+        ((TRIP, TRIP.replace(",", "").replace(".", "").replace("?", "")), "punctuation"),
+        (changed(SHOP, "Natalia", "Natlia"), "typo (natalia / natlia)"),
         (changed(SHOP, "friends", "freinds"), "typo (friends / freinds)"),
         (changed(SHOP, "friends", "frends"), "typo (friends / frends)"),
         (changed(SHOP, "friends", "frienxs"), "typo (friends / frienxs)"),
         (changed(SHOP, "clips", "clps"), "typo (clips / clps)"),
         (changed(SHOP, "many", "mmany"), "typo (many / mmany)"),
         (changed(SHOP, "Natalia", "Ntaalia"), "typo (natalia / ntaalia)"),
-        (changed(SHOP, "of her", "ofher"), "typo (of her / ofher)"),
         (changed("What is the capital of France?", "the", "teh"), "typo (the / teh)"),
         (changed(STUB, "number", "nubmer"), "typo (number / nubmer)"),
-        (
-            changed("Сколько яблок осталось у Маши после обеда?", "осталось", "осталсоь"),
-            "typo (осталось / осталсоь)",
-        ),
-        (
-            changed("Combien de pommes reste-t-il dans le panier ?", "pommes", "pomems"),
-            "typo (pommes / pomems)",
-        ),
-        (changed(DUCKS, "市场", "场市"), "typo"),
-        (changed(JAPANESE, "購入", "入購"), "typo"),
-        (changed(THAI, "กระ", "รกะ"), "typo"),
         ((SHOP, f"Hi! {SHOP}"), "greeting"),
         ((SHOP, f"hey {SHOP} thx"), "greeting"),
-        ((SHOP, f"Hello Marvin, could you help me with this one?\n\n{SHOP}"), "greeting"),
+        ((SHOP, f"Hello Claude, could you help me with this one?\n\n{SHOP}"), "greeting"),
         ((SHOP, f"Hey there - quick question: {SHOP} Thanks a lot! 🙏"), "greeting"),
         ((f"Hi, {SHOP}", f"Good evening. {SHOP}\n\nMany thanks,"), "greeting"),
         (("Write a haiku.", "Please write a haiku."), "greeting"),
@@ -158,6 +148,30 @@ def test_copies_are_recognised_in_either_order_and_say_how_they_differ(texts, ch
         changed("请写一段大约两百字的短文，向小学生介绍牛奶的来历。", "牛奶", "奶牛"),
         changed(THAI, "ซื้อ", "ขาย"),
         changed(JAPANESE, "購入", "売却"),
+        changed("Explain how a trie stores its keys.", "trie", "tire"),
+        changed("Write a poem about the united ribbons.", "united", "untied"),
+        changed("Write a story about my best friend.", "friend", "fiend"),
+        changed("List three uses of sodium bromide.", "bromide", "bromite"),
+        changed("Draw the structure of cytosine.", "cytosine", "cytisine"),
+        changed("Write a short history of venom.", "venom", "venmo"),
+        changed("Write a birthday card for Emily.", "Emily", "Emilly"),
+        changed("Philip was king of which country?", "Philip", "Philipp"),
+        changed("Write a letter to Martin Scott.", "Martin", "Marzin"),
+        changed("Donne une recette simple avec du poisson pour ce soir.", "poisson", "poison"),
+        changed("My little brother shouted let's eat, grandma and everyone laughed. Why?", "eat,", "eat"),
+        changed("Sort these by aisle: chocolate, milk and eggs, orange, juice and tea.", "late,", "late"),
+        changed("Find the mean of 4 -2 7 and 9.", "4 -2", "4-2"),
+        changed("What does the regex a+ b match?", "a+ b", "a+b"),
+        changed("Berechne die Summe von 1,5 und 2.", "1,5", "1, 5"),
+        changed("What does this do?\nrm -rf ./build", "./", ". /"),
+        changed("Count the items:\napple pie\ncream", " pie\n", "\npie "),
+        changed("Let A be a matrix and a be a scalar. A is invertible. What follows?", ". A", ". a"),
+        ("Mg is which element?", "mg is which element?"),
+        ("Define CO", "Define Co"),
+        ("How many capital letters are in Hello World?", "how many capital letters are in hello world?"),
+        changed("What happens?\nimport random\nprint(random.random())", "random", "radnom"),
+        changed("Convert to upper case: hello wonderful world", "wonderful", "wonderfull"),
+        ("Kitty is from which country?", "Hello Kitty is from which country?"),
     ],
 )
 def test_a_difference_that_may_carry_meaning_makes_another_prompt(texts):
@@ -224,7 +238,7 @@ def test_every_turn_and_role_counts():
         ("assistant", "A wren."),
         ("user", "And a fish?"),
     ]
-    assert likeness(talk, [*talk[:1], ("user", "Hi! Name a bird."), *talk[2:]]).changes == ["greeting"]
-    assert likeness(talk, [("system", "Be wordy."), *talk[1:]]) is None
-    assert likeness(talk, [("user", "Be brief."), *talk[1:]]) is None
-    assert likeness(talk, talk[1:]) is None
+    assert differences(talk, [*talk[:1], ("user", "Hi! Name a bird."), *talk[2:]]).changes == ["greeting"]
+    assert differences(talk, [("system", "Be wordy."), *talk[1:]]) is None
+    assert differences(talk, [("user", "Be brief."), *talk[1:]]) is None
+    assert differences(talk, talk[1:]) is None

@@ -2,7 +2,7 @@ import polars as pl
 
 from rubricmill.core.records import GivenCriterion, GivenResponse, Message, Preference, Prompt
 from rubricmill.core.schema import frame_of, records_of
-from rubricmill.stages.deduplicate.inheritance import gifts_of, inherit
+from rubricmill.stages.deduplicate.inheritance import contributions_of, inherit
 from rubricmill.verifiers.checks.verifier import Checked
 from rubricmill.verifiers.kinds import entry_of
 from rubricmill.verifiers.programs.verifier import CodeTests
@@ -17,9 +17,9 @@ def record(source="pool", **fields):
 
 
 def merged(survivor, *copies):
-    gifts = gifts_of(frame_of(Prompt, copies).with_columns(survivor=pl.col("id")))
-    (heir,) = records_of(Prompt, inherit(frame_of(Prompt, [survivor]), gifts))
-    return heir
+    contributions = contributions_of(frame_of(Prompt, copies).with_columns(survivor=pl.col("id")))
+    (result,) = records_of(Prompt, inherit(frame_of(Prompt, [survivor]), contributions))
+    return result
 
 
 def test_the_survivor_keeps_what_it_has_and_takes_what_it_lacks():
@@ -29,26 +29,26 @@ def test_the_survivor_keeps_what_it_has_and_takes_what_it_lacks():
         "rubric": [GivenCriterion(text="Is kind")],
         "passages": ["Two and two make four."],
     }
-    heir = merged(
+    result = merged(
         record(reference="Mine."), record(), record(reference="Theirs.", **lacking), record(answer="4.0")
     )
-    assert heir == record(reference="Mine.", **lacking)
+    assert result == record(reference="Mine.", **lacking)
 
 
 def test_verifiers_are_inherited_kind_by_kind():
     other = entry_of(Checked(name="change_case:english_capital"))
-    heir = merged(record(verifiers=[NO_COMMA]), record(verifiers=[other, TESTS]))
-    assert heir.verifiers == [NO_COMMA, TESTS]
+    result = merged(record(verifiers=[NO_COMMA]), record(verifiers=[other, TESTS]))
+    assert result.verifiers == [NO_COMMA, TESTS]
 
 
 def test_ratings_of_one_text_are_averaged_within_the_first_source_that_rates():
     def rated(source, text, rating):
         return record(source, responses=[GivenResponse(text=text, rating=rating)])
 
-    heir = merged(
+    result = merged(
         rated("five", "A", 1), *[rated("five", "A", 4)] * 2, rated("ten", "A", 9), rated("ten", "B", 8)
     )
-    assert [(response.text, response.rating) for response in heir.responses] == [("A", 3), ("B", None)]
+    assert [(response.text, response.rating) for response in result.responses] == [("A", 3), ("B", None)]
 
 
 def test_equal_rollouts_all_count_but_a_repeated_record_does_not():
@@ -61,5 +61,5 @@ def test_equal_rollouts_all_count_but_a_repeated_record_does_not():
 def test_the_majority_decides_a_pair_that_was_labelled_both_ways():
     wins, loses = Preference(better="a", worse="b"), Preference(better="b", worse="a")
     other = Preference(better="a", worse="c", tie=True)
-    heir = merged(*(record(preferences=[label]) for label in (loses, wins, wins, other)))
-    assert heir.preferences == [wins, other]
+    result = merged(*(record(preferences=[label]) for label in (loses, wins, wins, other)))
+    assert result.preferences == [wins, other]

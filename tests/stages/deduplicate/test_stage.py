@@ -3,15 +3,22 @@
 import gzip
 import json
 import random
+import shutil
 from functools import partialmethod
+from itertools import combinations
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from wordfreq import top_n_list
 
-from rubricmill.runner.tables import Span
-from rubricmill.stages.deduplicate import assembly
+from rubricmill.core.records import Message, Prompt
+from rubricmill.core.schema import frame_of
+from rubricmill.runner.tables import Span, Table, TableStore
+from rubricmill.stages.deduplicate import assembly, copies, outcomes
 from testbed.builds import build_of, write_rows
+from testbed.exports import quick_build, rows_of
 from tests.stages.deduplicate.test_comparison import DUCKS, JAPANESE, LOOP, SHOP, THAI
 
 WORDS = top_n_list("en", 3000)[1000:]
@@ -59,18 +66,55 @@ def test_each_copy_names_its_survivor_and_how_it_differs(tmp_path):
 def test_copies_are_found_in_any_script_and_at_any_length(tmp_path):
     long = prose(0, 4000)
     pairs = [
-        (DUCKS, "你好，" + DUCKS.replace("市场", "场市")),
+        (DUCKS, f"你好，{DUCKS}"),
         (JAPANESE, f"こんにちは。{JAPANESE}"),
-        (THAI, f"สวัสดีครับ {THAI.replace('กระ', 'รกะ')}"),
+        (THAI, f"สวัสดีครับ {THAI}"),
         (LOOP, LOOP.replace("    ", "  ")),
         ("Simplify $\\frac{6}{8}$.", "Simplify \\(\\dfrac{6}{8}\\)."),
         ("Why?", "why"),
         ("Define entropy.", "Define entorpy."),
-        ("Please name a prime.", "Plaese name a prime."),
-        (f"{long} Summarise this document.", f"Hello Marvin! {long} Summarise this docuemnt."),
+        (f"{long} Summarise this document.", f"Hello! {long} Summarise this docuemnt."),
     ]
     ledger = run(tmp_path, [text for pair in pairs for text in pair])
     assert ledger["reason"].to_list() == [None, "duplicate"] * len(pairs)
+
+
+def test_copies_that_no_rule_covers_stay_in_one_family(tmp_path):
+    russian, french = "Сколько яблок осталось у Маши после обеда?", "Combien de pommes dans le panier ?"
+    pairs = [
+        (russian, russian.replace("осталось", "осталсоь")),
+        (french, french.replace("pommes", "pomems")),
+        (DUCKS, "你好，" + DUCKS.replace("市场", "场市")),
+        (JAPANESE, JAPANESE.replace("購入", "入購")),
+        (THAI, THAI.replace("กระ", "รกะ")),
+        (SHOP, SHOP.replace("of her", "ofher")),
+        ("Define entropy.", "dEFINE ENTROPY."),
+        ("Please name a prime.", "Plaese name a prime."),
+        (prose(0), f"Hello Marvin, could you help me with this one?\n\n{prose(0)}"),
+    ]
+    ledger = run(tmp_path, [text for pair in pairs for text in pair])
+    assert ledger["family"].rle().struct.field("len").to_list() == [2] * len(pairs)
+    assert ledger["reason"].null_count() == 2 * len(pairs)
+
+
+def test_copies_that_release_0_1_0_merged_stay_on_their_survivors_side(tmp_path, server):
+    """The folder has ten model-written pairs, each of which that release merged, and its decisions."""
+    shutil.copytree(Path(__file__).with_name("merged_by_0.1.0"), tmp_path, dirs_exist_ok=True)
+    decisions = shutil.move(tmp_path / "decisions", tmp_path / "build" / "decisions")
+    released = pl.read_parquet(decisions / "families.parquet").join(
+        pl.read_parquet(decisions / "splits.parquet"), on="family"
+    )
+    assert (released["survivor"].n_unique(), released["split"].n_unique()) == (10, 2)
+
+    for _ in range(2):
+        (tmp_path / "build" / "tables" / "unique_prompts.json").unlink(missing_ok=True)
+        quick_build(tmp_path, server, export={"validation": 0.5}).run()
+        sides = {
+            (row["extra_info"]["id"], side)
+            for side in ("train", "validation")
+            for row in rows_of(tmp_path / "build" / "dataset", side)
+        }
+        assert sides == set(released.filter(pl.col("source_row") != 19).select("id", "split").iter_rows())
 
 
 def test_near_false_merges_only_identical_prompts_and_can_be_undone(tmp_path):
@@ -108,6 +152,21 @@ def test_near_copies_with_other_constraints_both_stay(tmp_path):
         ]
     ]
     assert run(tmp_path, rows)["reason"].to_list() == [None, None]
+
+
+def test_prompts_with_other_tools_are_never_copies(tmp_path):
+    texts = [SHOP, SHOP.lower(), SHOP.upper(), f"Hi! {SHOP}"]
+    tools = [['{"name": "add"}'], ['{"name": "look_up"}'], [], ['{"name": "add"}']]
+    place = {"source": "pool", "file": "pool.jsonl", "source_row": 0}
+    rows = [
+        Prompt(id=str(n), messages=[Message(role="user", content=text)], tools=tools[n], **place)
+        for n, text in enumerate(texts)
+    ]
+    raw = Table(tmp_path / "raw", [TableStore(tmp_path).write("raw", frame_of(Prompt, rows))])
+    prompts = outcomes.list_prompts(outcomes.read_records(raw), None, near=True)
+    pairs = np.array(list(combinations(range(4), 2)), np.uint32)
+    merged = copies.merge_copies(prompts, pairs, [[("user", text)] for text in texts])
+    assert merged["survivor"].to_list() == [0, 1, 2, 0]
 
 
 def test_the_survivor_inherits_across_sources(tmp_path):

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from rubricmill.runner.context import Context
     from rubricmill.stages.shared.leaks.restatements import RestatementIndex
 
-RULES_VERSION = 2
-"""Raise it with any change to a rule or a weight, so that builds decide their prompts again."""
 BYTES_A_CHUNK = 1_500_000
 """Bounds the working arrays, which take some fifty times the text."""
 SHORTEST_PARAGRAPH = 60
@@ -46,7 +44,7 @@ _MATCH_COLUMNS = {
     "view": pl.Int64,
     "passage": pl.String,
 }
-_GRAVITY = pl.col("verdict").replace_strict({"contaminated": 0, "benchmark_twin": 1, "doubtful": 2})
+_SEVERITY = pl.col("verdict").replace_strict({"contaminated": 0, "benchmark_twin": 1, "doubtful": 2})
 
 
 def chunks_of(texts: Sequence[str] | pl.Series) -> Iterator[pl.DataFrame]:
@@ -161,7 +159,7 @@ class LeakFinder:
         best = (
             pl.concat([pl.DataFrame(schema=_MATCH_COLUMNS), *found], how="diagonal_relaxed")
             .select(*_MATCH_COLUMNS)
-            .sort("position", _GRAVITY, -pl.col("score"), "view", "passage")
+            .sort("position", _SEVERITY, -pl.col("score"), "view", "passage")
             .unique("position", keep="first", maintain_order=True)
         )
         views = self._views[best["view"]]

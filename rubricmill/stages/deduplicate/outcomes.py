@@ -9,15 +9,17 @@ PLACE = ("source", "file", "source_row")
 _SHOWN = 80
 
 
+def _hashed(lists: pl.Series) -> pl.Expr:
+    filled = lists.list.len() > 0
+    return pl.when(filled).then(lists.hash()) if filled.any() else pl.lit(None, pl.UInt64)
+
+
 def read_records(raw: Table) -> pl.DataFrame:
-    """A row for each record. `prompt` numbers the ids in order; `constraints` hashes verifiers and tools."""
-    constrained = pl.any_horizontal(pl.col("verifiers", "tools").list.len() > 0)
+    """A row for each record. `prompt` numbers the ids in order; `verifiers` and `tools` are hashes."""
     parts = []
     for part in raw.parts(["id", *PLACE, "answer", "verifiers", "tools"]):
-        constraints = pl.lit(None, pl.UInt64)
-        if part.select(constrained.any()).item():
-            constraints = pl.when(constrained).then(pl.struct("verifiers", "tools").hash())
-        parts.append(part.select("id", *PLACE, "answer", constraints=constraints))
+        hashes = [_hashed(part[name]).alias(name) for name in ("verifiers", "tools")]
+        parts.append(part.with_columns(hashes))
     records = pl.concat(parts, rechunk=True).with_row_index("record")
     first = pl.col("record").first().over("id")
     records = records.with_columns(first=first).with_columns(is_first=pl.col("first") == pl.col("record"))
@@ -26,10 +28,10 @@ def read_records(raw: Table) -> pl.DataFrame:
 
 def list_prompts(records: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool) -> pl.DataFrame:
     """A row for each id, with the `record` that stands for it and what the last build decided about it."""
-    given = records.group_by("prompt").agg(pl.col("answer", "constraints").drop_nulls().first())
+    given = records.group_by("prompt").agg(pl.col("answer", "verifiers").drop_nulls().first())
     prompts = (
         records.filter("is_first")
-        .select("prompt", "id", "record")
+        .select("prompt", "id", "record", "tools")
         .join(given, on="prompt", how="left", maintain_order="left")
     )
     if kept is None:
@@ -56,7 +58,8 @@ def list_prompts(records: pl.DataFrame, kept: pl.DataFrame | None, *, near: bool
         "prompt",
         "id",
         "answer",
-        "constraints",
+        "verifiers",
+        "tools",
         "kept_family",
         "bound_to",
         record=pl.coalesce("nearest", "record"),
@@ -96,15 +99,15 @@ def answer_conflicts(records: pl.DataFrame, survivor: pl.Series) -> pl.Series:
     return survivor.replace_strict(evidence, default=None, return_dtype=pl.String)
 
 
-def fates_of(records: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
+def outcomes_of(records: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
     """`survivor`, `family`, `reason` and `detail` for each record. A survivor has no reason."""
     of_survivor = prompts.select("family", "bridge", survivor="id", surviving_record="record")[
         prompts["survivor"]
     ]
-    fates = of_survivor.hstack(prompts.select("changes", "conflict"))[records["prompt"]]
+    outcomes = of_survivor.hstack(prompts.select("changes", "conflict"))[records["prompt"]]
     conflict, bridge = pl.col("conflict").is_not_null(), pl.col("bridge").is_not_null()
     copy = pl.col("surviving_record") != records["record"]
-    return fates.select(
+    return outcomes.select(
         "survivor",
         "family",
         reason=pl.coalesce(

@@ -6,17 +6,18 @@ from assets.deliver import hub_dataset, report, shards
 from assets.ingest import raw_prompts, unique_prompts
 from assets.rubric import draft_rubrics, responses, rubrics
 
+# In no order: the graph comes from the stages' inputs.
 ASSETS = (
-    raw_prompts,
-    unique_prompts,
     benchmark_index,
     clean_prompts,
-    routed_prompts,
-    responses,
-    draft_rubrics,
-    rubrics,
     difficulty,
-    shards,
-    report,
+    draft_rubrics,
     hub_dataset,
+    raw_prompts,
+    report,
+    responses,
+    routed_prompts,
+    rubrics,
+    shards,
+    unique_prompts,
 )

@@ -10,6 +10,7 @@ from assets.metadata import usage_metadata
 from assets.naming import Names
 from assets.stage_asset import run_of, stage_asset
 from rubricmill.build import Build
+from rubricmill.runner.ledger import funnel
 from rubricmill.stages.export import GATES
 
 
@@ -32,9 +33,9 @@ def report(build: Build, names: Names) -> dg.AssetsDefinition:
         required_resource_keys={names.resource},
     )
     def write(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-        with run_of(context, names).step(context, "report") as build:
-            page = dg.MetadataValue.path(run_of(context, names).write_report())
-            return dg.MaterializeResult(metadata={"path": page, **usage_metadata(build)})
+        with run_of(context, names).step(context, "report") as run:
+            page = dg.MetadataValue.path(run_of(context, names).write_report(run))
+            return dg.MaterializeResult(metadata={"path": page, **usage_metadata(run.context)})
 
     return write
 
@@ -52,17 +53,17 @@ def hub_dataset(build: Build, names: Names) -> dg.AssetsDefinition:
     def upload(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         from rubricmill.workbench.publish import publish
 
-        with run_of(context, names).step(context, "hub_dataset") as build:
-            if build.recipe.publish is None:
+        with run_of(context, names).step(context, "hub_dataset") as run:
+            recipe, workspace = run.context.recipe, run.context.workspace
+            pending = any(step.pending for step in funnel(run.context.store))
+            if recipe.publish is None:
                 context.log.warning("Nothing is published: the recipe has no `publish` section.")
-            elif build.context.workspace.preview:
+            elif workspace.preview:
                 context.log.warning("Nothing is published: a run with a limit makes only a preview.")
-            elif build.must_wait("shards") or (
-                build.pending() and not build.context.workspace.dataset.exists()
-            ):
+            elif run.must_wait("shards") or (pending and not workspace.dataset.exists()):
                 context.log.warning("Nothing is published yet: the rows are still pending.")
             else:
-                published = publish(build.recipe)
+                published = publish(recipe)
                 yield dg.MaterializeResult(
                     metadata={
                         "dagster/uri": dg.MetadataValue.url(published.url),

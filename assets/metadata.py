@@ -5,9 +5,10 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from rubricmill.build import Build
 from rubricmill.core.records import Record
 from rubricmill.core.schema import frame_of
+from rubricmill.runner.context import Context
+from rubricmill.runner.ledger import funnel
 from rubricmill.runner.tables import StageIndex, left_table
 
 PREVIEW_ROWS = 8
@@ -39,10 +40,10 @@ def table_value(frame: pl.DataFrame) -> dg.TableMetadataValue:
     )
 
 
-def stage_metadata(build: Build, index: StageIndex, preview: pl.LazyFrame) -> dict[str, Any]:
-    table = build.context.table(index.stage)
+def stage_metadata(context: Context, index: StageIndex, preview: pl.LazyFrame) -> dict[str, Any]:
+    table = context.table(index.stage)
     metadata: dict[str, Any] = {"dagster/row_count": table.rows}
-    for step in build.funnel():
+    for step in funnel(context.store):
         if step.stage == index.stage:
             metadata |= {"rows_in": step.rows_in, "rows_out": step.rows_out}
             metadata |= {"dropped": sum(step.dropped.values()), "pending": sum(step.pending.values())}
@@ -52,23 +53,23 @@ def stage_metadata(build: Build, index: StageIndex, preview: pl.LazyFrame) -> di
         metadata["warnings"] = table_value(pl.DataFrame({"warning": index.warnings}))
     metadata["preview"] = table_value(preview.head(PREVIEW_ROWS).collect())
     if index.dropped:
-        left = build.context.table(left_table(index.stage)).scan().filter(status="dropped")
+        left = context.table(left_table(index.stage)).scan().filter(status="dropped")
         examples = (
             left.group_by("reason", maintain_order=True)
             .head(3)
             .select("reason", "file", "source_row", "detail")
         )
         metadata["dropped rows"] = table_value(examples.collect())
-    metadata |= usage_metadata(build, index.stage)
+    metadata |= usage_metadata(context, index.stage)
     for name, fact in index.facts.items():
         if fact is not None:
             metadata[name] = dg.MetadataValue.json(fact) if isinstance(fact, dict | list) else fact
     return metadata | {"path": dg.MetadataValue.path(table.folder)}
 
 
-def usage_metadata(build: Build, stage: str | None = None) -> dict[str, Any]:
+def usage_metadata(context: Context, stage: str | None = None) -> dict[str, Any]:
     """This build's spending, in one stage or in all."""
-    rows = [usage for usage in build.context.models.usage() if stage in (None, usage.stage)]
+    rows = [usage for usage in context.models.usage() if stage in (None, usage.stage)]
     metadata: dict[str, Any] = {
         "calls": sum(usage.calls for usage in rows),
         "tokens": sum(usage.prompt_tokens + usage.reply_tokens for usage in rows),

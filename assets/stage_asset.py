@@ -10,7 +10,8 @@ import polars as pl
 from assets.metadata import column_schema, stage_metadata
 from assets.naming import Names
 from assets.run import BuildRun
-from rubricmill.build import Build
+from rubricmill.build import Build, Run
+from rubricmill.build.run import checked
 from rubricmill.build.stages import nearest_inputs
 from rubricmill.runner.pieces import fingerprint_of
 from rubricmill.runner.tables import StageIndex
@@ -57,8 +58,8 @@ def stage_asset(
                 required_resource_keys={names.resource},
             )
             def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
-                with run_of(context, names).step(context, name) as build:
-                    yield from _results(context, build, name, key, preview)
+                with run_of(context, names).step(context, name) as run:
+                    yield from _results(context, run, name, key, preview)
 
             return materialize
 
@@ -68,13 +69,18 @@ def stage_asset(
 
 
 def _results(
-    context: dg.AssetExecutionContext, build: Build, name: str, key: dg.AssetKey, preview: Preview
+    context: dg.AssetExecutionContext, run: Run, name: str, key: dg.AssetKey, preview: Preview
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-    if build.must_wait(name):
-        context.log.warning("\n".join(["Waiting for batches:", *build.context.models.waiting()]))
-        return
     wanted = key in context.selected_asset_keys
-    index = build.run_stage(name) if wanted else build.context.store.built(name)
+    index = run.run_stage(name) if wanted else run.context.store.built(name)
+    if index is None:
+        waiting = ["Waiting for batches:", *run.context.models.waiting()]
+        context.log.warning(
+            "The budget has room for more prompts. Another run takes them, and then exports."
+            if run.goes_on
+            else "\n".join(waiting)
+        )
+        return
     for warning in index.warnings:
         context.log.warning(warning)
     if index.pending:
@@ -84,11 +90,11 @@ def _results(
     if wanted and not index.failure:
         yield dg.MaterializeResult(
             asset_key=key,
-            metadata=stage_metadata(build, index, preview(build.context.table(name).scan())),
+            metadata=stage_metadata(run.context, index, preview(run.context.table(name).scan())),
             data_version=dg.DataVersion(index.version),
         )
     yield from _gate_results(context, index)
-    build.checked(index)
+    checked(index)
 
 
 def _gate_results(context: dg.AssetExecutionContext, index: StageIndex) -> Iterator[dg.AssetCheckResult]:

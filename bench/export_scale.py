@@ -74,10 +74,9 @@ def measured(folder: Path, step: str) -> tuple[float, float]:
     """CPU seconds and peak gigabytes."""
     build, started = Build(load_recipe(folder / "recipe.yaml")), time.process_time()
     if step == "report":
-        build.write_ledger()
         write_report(build.context)
     else:
-        build.checked(build.run_stage("shards"))
+        build.run(only=["shards"])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return time.process_time() - started, peak / 1e9
 

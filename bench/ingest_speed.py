@@ -30,7 +30,7 @@ def measure(file: Path) -> dict[str, float]:
     seconds = []
     for _ in ("first", "unchanged"):
         build, start = Build(recipe), time.process_time()
-        build.run_stage("raw_prompts")
+        build.run("raw_prompts")
         seconds.append(time.process_time() - start)
     return {
         "cpu_microseconds_a_row": round(seconds[0] / build.context.table("raw_prompts").rows * 1e6, 1),

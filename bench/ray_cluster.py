@@ -15,6 +15,7 @@ from bench.prompt_pools import varied, write_pool
 from rubricmill.build import Build
 from rubricmill.core.hashing import file_sha256
 from rubricmill.recipe.loading import load_recipe
+from rubricmill.runner.ray_engine import RayEngine
 from testbed.builds import served_by, write_recipe, write_rows
 from testbed.model_server import ModelServer
 from testbed.pools import questions, sums
@@ -22,14 +23,14 @@ from testbed.ray_cluster import run_isolated, two_nodes
 from testbed.simulated_model import SimulatedModel
 
 
-def kill_the_first_screener(engine):
+def kill_the_first_screener():
     """Returns the list in which the killed process's id will stand."""
     import ray
 
-    killed, choose = [], engine._least_busy
+    killed, choose = [], RayEngine._least_busy
 
-    def choose_and_doom(stage):
-        actor = choose(stage)
+    def choose_and_doom(engine, stage):
+        actor = choose(engine, stage)
         if not killed:
             killed.append(ray.get(actor.__ray_call__.remote(lambda screener: os.getpid())))
 
@@ -39,7 +40,7 @@ def kill_the_first_screener(engine):
             ray.get(actor.__ray_call__.remote(die_in_the_next_part))
         return actor
 
-    engine._least_busy = choose_and_doom
+    RayEngine._least_busy = choose_and_doom
     return killed
 
 
@@ -69,7 +70,7 @@ def compare(rows, semantic):
                 # The large pool goes through the part-by-part stages; the budget spares it the paid ones.
                 keys |= {"budget": {"calls": 600}, "difficulty": {"keep": [0, 1]}} if rows else {}
                 build = build_in(Path(folder) / engine, rows, engine=engine, ray={"address": address}, **keys)
-                killed = kill_the_first_screener(build.engine) if engine == "ray" else None
+                killed = kill_the_first_screener() if engine == "ray" else None
                 started = time.perf_counter()
                 built[engine] = results(build.run())
                 print(f"{engine}: {time.perf_counter() - started:.1f} s, {len(built[engine]) - 1} shards")

@@ -1,17 +1,19 @@
-"""What starts a run when nobody is there: the schedule, new sources and answered batches."""
+"""What starts a run when nobody is there: the schedule, new sources, answered batches and cohorts."""
 
-import asyncio
 from pathlib import Path
 
 import dagster as dg
 
 from assets.naming import Names
 from rubricmill.build import Build
+from rubricmill.build.admission import Admission
 from rubricmill.build.lock import BuildRunning, build_lock, is_building
+from rubricmill.build.run import collect_batches, is_batched
 from rubricmill.core.errors import InputError
 from rubricmill.core.hashing import digest
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.loading import load_recipe
+from rubricmill.runner.context import Context
 from rubricmill.runner.stage import SourceStage
 
 _ACTIVE = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING]
@@ -76,6 +78,36 @@ def source_sensor(
     )
 
 
+def _again(run: dg.DagsterRun, job_names: list[str], key: str | None = None) -> dg.RunRequest:
+    """Assets that were picked in the graph ran in a job of Dagster's own. The last of ours has them all."""
+    job_name = run.job_name if run.job_name in job_names else job_names[-1]
+    selection = list(run.asset_selection) if run.asset_selection else None
+    return dg.RunRequest(key, run.run_config, job_name=job_name, asset_selection=selection)
+
+
+def cohort_sensor(recipe: Recipe, names: Names, jobs: list[dg.JobDefinition]) -> dg.SensorDefinition:
+    job_names = [job.name for job in jobs]
+
+    def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        admission = Admission.load(Context(recipe))
+        run = (
+            admission and admission.goes_on_after and context.instance.get_run_by_id(admission.goes_on_after)
+        )
+        # The command line starts its own runs, and one that was interrupted between two must stay stopped.
+        if not run or run.remote_job_origin is None or run.status != dg.DagsterRunStatus.SUCCESS:
+            return dg.SkipReason("No build has a cohort waiting.")
+        return _BUSY if _is_busy(context.instance, recipe, job_names) else _again(run, job_names, run.run_id)
+
+    return dg.SensorDefinition(
+        name=names.of("next_cohort"),
+        description="Goes on with a build whose budget has room for more prompts than its last run took.",
+        jobs=jobs,
+        evaluation_fn=watch,
+        minimum_interval_seconds=10,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+
+
 def batch_sensor(
     recipe_file: Path, build: Build, names: Names, jobs: list[dg.JobDefinition]
 ) -> dg.SensorDefinition:
@@ -89,7 +121,7 @@ def batch_sensor(
             return _BUSY
         try:
             with build_lock(build.context.workspace.output):
-                arrived = asyncio.run(build.collect_batches())
+                arrived = collect_batches(build.context)
         except BuildRunning:
             return _BUSY
         if not arrived and (waiting := build.context.models.waiting()):
@@ -102,9 +134,7 @@ def batch_sensor(
         ]
         if not earlier:
             return dg.RunRequest(job_name=job_names[0])
-        last = max(earlier, key=lambda record: record.create_timestamp).dagster_run
-        selection = list(last.asset_selection) if last.asset_selection else None
-        return dg.RunRequest(job_name=last.job_name, run_config=last.run_config, asset_selection=selection)
+        return _again(max(earlier, key=lambda record: record.create_timestamp).dagster_run, job_names)
 
     return dg.SensorDefinition(
         name=names.of("batch_answered"),
@@ -112,5 +142,7 @@ def batch_sensor(
         jobs=jobs,
         evaluation_fn=watch,
         minimum_interval_seconds=60,
-        default_status=dg.DefaultSensorStatus.RUNNING if build.batched else dg.DefaultSensorStatus.STOPPED,
+        default_status=dg.DefaultSensorStatus.RUNNING
+        if is_batched(build.context)
+        else dg.DefaultSensorStatus.STOPPED,
     )

@@ -8,7 +8,7 @@ import dagster as dg
 from assets import ASSETS
 from assets.naming import Names
 from assets.run import Watcher
-from pipelines.automation import batch_sensor, nightly, source_sensor
+from pipelines.automation import batch_sensor, cohort_sensor, nightly, source_sensor
 from pipelines.resources import build_resource
 from rubricmill.build import Build
 from rubricmill.recipe.loading import load_recipe
@@ -44,7 +44,8 @@ def definitions_for(
         sensors=[
             source_sensor(recipe_file, recipe, names, unattended),
             batch_sensor(recipe_file, build, names, jobs),
+            cohort_sensor(recipe, names, jobs),
         ],
-        resources={names.resource: build_resource(recipe_file, names, watcher or Watcher())},
+        resources={names.resource: build_resource(recipe_file, names, watcher)},
         executor=dg.in_process_executor,
     )

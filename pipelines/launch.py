@@ -11,9 +11,12 @@ from pipelines.factory import definitions_for
 from pipelines.instance import dagster_home
 from rubricmill.build import Build
 from rubricmill.build.lock import build_lock
-from rubricmill.build.stages import stages_until
+from rubricmill.build.stages import after_sources, stages_until
 from rubricmill.core.errors import RunError
+from rubricmill.core.workspace import Workspace
 from rubricmill.recipe.loading import load_recipe
+from rubricmill.runner.context import Context
+from rubricmill.runner.storage_errors import explained, require_room
 
 # Dagster would capture each step's output in a file, and no progress bar would show.
 _TERMINAL_STAYS_OURS = {
@@ -25,36 +28,42 @@ _TERMINAL_STAYS_OURS = {
 
 
 def launch(recipe_file: Path, watcher: Watcher, until: str | None, limit: int | None) -> Build:
+    """One run, or under a tight budget one for each cohort."""
     recipe, names = load_recipe(recipe_file), Names()
-    selection = [names.key(name) for name in stages_until(until)] if until not in (None, "report") else None
+    stages, workspace = stages_until(until), Context(recipe, limit).workspace
+    report = ["report"] if until in (None, "report") else []
     job = definitions_for(recipe_file, watcher=watcher).resolve_job_def(names.of("build"))
-    with build_lock(recipe.path(recipe.output)):
-        instance = dg.DagsterInstance.local_temp(str(dagster_home(recipe)), overrides=_TERMINAL_STAYS_OURS)
+    run_config = {
+        "resources": {names.resource: {"config": {"limit": limit, "until": until}}},
+        # The command prints its own account. The run's log still goes to the history.
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }
     # Dagster warns of each gate that a build has not reached while it waits for a batch.
     logging.getLogger("dagster._core").setLevel(logging.ERROR)
-    with instance:
-        result = job.execute_in_process(
-            instance=instance,
-            asset_selection=selection,
-            raise_on_error=False,
-            run_config={
-                "resources": {names.resource: {"config": {"limit": limit, "until": until}}},
-                # The command prints its own account. The run's log still goes to the history.
-                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-            },
-        )
-    if watcher.error:
-        raise watcher.error
-    if not result.success or watcher.build is None:
-        raise _unexpected_failure(result)
-    return watcher.build
+    with explained(workspace):
+        with build_lock(workspace.output):
+            instance = dg.DagsterInstance.local_temp(
+                str(dagster_home(recipe)), overrides=_TERMINAL_STAYS_OURS
+            )
+        with instance:
+            while True:
+                selection = [names.key(name) for name in [*stages, *report]]
+                result = job.execute_in_process(
+                    instance=instance, asset_selection=selection, raise_on_error=False, run_config=run_config
+                )
+                if watcher.error:
+                    raise watcher.error
+                if not result.success or watcher.run is None or watcher.build is None:
+                    raise _unexpected_failure(result, workspace)
+                if not watcher.run.goes_on:
+                    return watcher.build
+                stages = after_sources(stages)
 
 
-def _unexpected_failure(result: dg.ExecuteInProcessResult) -> RunError:
+def _unexpected_failure(result: dg.ExecuteInProcessResult, workspace: Workspace) -> RunError:
     errors = [getattr(event.event_specific_data, "error", None) for event in result.all_events]
     first = next((error for error in errors if error), None)
     if first is None or first.cls_name == "DagsterExecutionInterruptedError":
         return RunError("The build was interrupted. The same command goes on from here.")
-    return RunError(
-        f"The build failed in a way that rubricmill did not expect:\n{(first.cause or first).to_string()}"
-    )
+    require_room(workspace, trace := (first.cause or first).to_string())
+    return RunError(f"The build failed in a way that rubricmill did not expect:\n{trace}")

@@ -27,7 +27,7 @@ class RunSettings(dg.Config):
         return recipe_of(dict(recipe) | {"budget": budget}, recipe.folder, "The run's budget")
 
 
-def build_resource(recipe_file: Path, names: Names, watcher: Watcher) -> dg.ResourceDefinition:
+def build_resource(recipe_file: Path, names: Names, watcher: Watcher | None) -> dg.ResourceDefinition:
     @dg.resource(
         config_schema=RunSettings.to_config_schema(), description=f"The build of {recipe_file.name}."
     )

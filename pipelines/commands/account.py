@@ -3,7 +3,8 @@
 from rich.table import Table
 
 from pipelines.commands.terminal import console, say, shown
-from rubricmill.build import Build
+from rubricmill.build import Build, Run
+from rubricmill.runner.ledger import current_stages
 
 _WHY_PENDING = {
     "budget": "the budget is spent. The same command goes on from here with a new allowance.",
@@ -12,9 +13,9 @@ _WHY_PENDING = {
 }
 
 
-def stage_done(build: Build, asset: str) -> None:
-    if (index := build.context.store.index(asset)) and not build.must_wait(asset):
-        say(f"✓ {asset}: {build.context.table(asset).rows:,} rows", "yellow" if index.pending else "green")
+def stage_done(run: Run, asset: str) -> None:
+    if index := run.results.get(asset):
+        say(f"✓ {asset}: {run.context.table(asset).rows:,} rows", "yellow" if index.pending else "green")
 
 
 def summary(build: Build) -> None:
@@ -28,16 +29,13 @@ def summary(build: Build) -> None:
         left += [f"{count:,} came back ({reason})" for reason, count in step.restored.items()]
         funnel.add_row(step.stage, f"{step.rows_in:,}", f"{step.rows_out:,}", ", ".join(left))
     console.print("", funnel, "", markup=False)
-    indexes = [build.context.store.index(name) for name in build.selected if not build.must_wait(name)]
-    warnings = [warning for index in indexes if index for warning in index.warnings]
-    for warning in dict.fromkeys([*warnings, *build.context.models.warnings]):
+    for warning in build.warnings():
         say(f"Warning: {warning}", "yellow")
-    for index in indexes:
-        if index and index.facts.get("exported"):
-            say(f"Changes: {index.facts['changes']['summary']}")
+    if build.is_whole and (last := current_stages(build.context.store)[-1]).facts.get("exported"):
+        say(f"Changes: {last.facts['changes']['summary']}")
     _spending(build)
     workspace = build.context.workspace
-    whole = {"Dataset": workspace.dataset, "Report": workspace.report} if "shards" in build.selected else {}
+    whole = {"Dataset": workspace.dataset, "Report": workspace.report} if build.is_whole else {}
     for label, path in {**whole, "Ledger": workspace.ledger}.items():
         if path.exists():
             say(f"{label + ':':<9}{shown(path)}")

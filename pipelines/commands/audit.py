@@ -46,7 +46,7 @@ def _require_imported(recipe: Path, context: "Context") -> None:
     from rubricmill.stages.shared.judging.need import sources_that_import
 
     build = Build(context.recipe, limit=context.limit)
-    build.checked(build.run_stage("raw_prompts"))
+    build.run(only=["raw_prompts"])
     imported = (pl.col("rubric").list.len() > 0) & pl.col("source").is_in(sources_that_import(context.recipe))
     if not build.context.table("raw_prompts").scan().select(imported.any()).collect().item():
         raise InputError(

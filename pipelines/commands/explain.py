@@ -18,12 +18,15 @@ def explain(
     """Tell one prompt's whole story, from its source line to its shard."""
     from rubricmill.core.workspace import Workspace
     from rubricmill.recipe.loading import load_recipe
+    from rubricmill.runner.storage_errors import explained
     from rubricmill.runner.tables import TableStore
     from rubricmill.workbench.explain.search import find_prompt
     from rubricmill.workbench.explain.story import Story
 
     loaded = load_recipe(recipe)
     workspace = Workspace(loaded.path(loaded.output), preview)
-    for chapter in Story(workspace, find_prompt(TableStore(workspace.tables), wanted)).chapters():
+    with explained(workspace):
+        chapters = list(Story(workspace, find_prompt(TableStore(workspace.tables), wanted)).chapters())
+    for chapter in chapters:
         say(chapter.title, "bold")
         say(textwrap.indent("\n".join(filter(None, chapter.lines)), "  ") + "\n")

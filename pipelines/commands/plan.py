@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 def plan(recipe: RecipeArgument) -> None:
     """Show calls, tokens and cost before anything is spent."""
-    from rubricmill.build import Build
     from rubricmill.build.plan import make_plan
     from rubricmill.recipe.loading import load_recipe
+    from rubricmill.runner.context import Context
 
     with progress_bars() as progress:
-        build = Build(load_recipe(recipe), progress=progress)
-        planned = make_plan(build)
+        context = Context(load_recipe(recipe), progress=progress)
+        planned = make_plan(context)
     table = Table("Stage", box=None, pad_edge=False)
     for heading in ("Prompts", "Calls", "Tokens", "Dollars"):
         table.add_column(heading, justify="right")
@@ -33,7 +33,7 @@ def plan(recipe: RecipeArgument) -> None:
         say("Dollars are unknown for a model with no `prices` in the recipe.")
     if planned.rounds:
         say(f"Batch mode: at most {planned.rounds} rounds.")
-    caps = build.recipe.budget.model_dump(include={"calls", "tokens", "dollars"}, exclude_none=True)
+    caps = context.recipe.budget.model_dump(include={"calls", "tokens", "dollars"}, exclude_none=True)
     for unit, cap in caps.items():
         if getattr(planned.high, unit) > cap:
             sure = "will" if getattr(planned.low, unit) > cap else "may"

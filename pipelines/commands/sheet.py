@@ -18,10 +18,11 @@ def sheet(
     from rubricmill.build.lock import build_lock
     from rubricmill.recipe.loading import load_recipe
     from rubricmill.runner.context import Context
+    from rubricmill.runner.storage_errors import explained
     from rubricmill.stages.rubrics.inputs.review import write_sheet
 
     context = Context(load_recipe(recipe))
-    with build_lock(context.workspace.output):
+    with build_lock(context.workspace.output), explained(context.workspace):
         count = write_sheet(context, file)
     say(f"Wrote {count:,} rubrics to {file}")
     say("Change, add or delete rows, or write approve or reject under `decision`.")

@@ -19,10 +19,11 @@ def triples(
     from rubricmill.build.lock import build_lock
     from rubricmill.recipe.loading import load_recipe
     from rubricmill.runner.context import Context
+    from rubricmill.runner.storage_errors import explained
     from rubricmill.stages.rubrics.triples import write_triples
 
     context = Context(load_recipe(recipe))
-    with build_lock(context.workspace.output):
+    with build_lock(context.workspace.output), explained(context.workspace):
         count = write_triples(context, file, marked=marked)
     say(f"Wrote {count:,} triples to {file}")
     if not count and not marked:

@@ -1,5 +1,6 @@
 """A build: the stages of one recipe, run in order under one lock and one budget."""
 
-from rubricmill.build.session import Build
+from rubricmill.build.build import Build
+from rubricmill.build.run import Run
 
-__all__ = ["Build"]
+__all__ = ["Build", "Run"]

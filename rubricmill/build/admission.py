@@ -1,68 +1,88 @@
-"""Under a budget, prompts enter the paid stages in the order of their ids, as many as it can finish."""
+"""What a build remembers from one run to the next. It lasts as long as the build's allowance."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, ValidationError
 
-from rubricmill.build.estimates import needs_of, pending_prompts
 from rubricmill.core.files import write_text
-from rubricmill.models import Cost
-from rubricmill.recipe.models import Budget
 from rubricmill.runner.context import Context
-from rubricmill.runner.memo import ALL
-from rubricmill.runner.stage import RowStage
-from rubricmill.runner.tables import FORMAT_VERSION, require_known_version
+from rubricmill.runner.tables import FORMAT_VERSION, keys_table, require_known_version
 
 
 class Admission(BaseModel):
-    """Lasts as long as a build's allowance: across crashes and batch waits."""
-
     format_version: int = FORMAT_VERSION
     admitted_below: str = ""
+    """These ids may spend until the build ends: the one cohort of batch mode, or a prompt that was risked."""
     ended_in_run: str | None = None
     """The next run after this one begins a new build."""
+    goes_on_after: str | None = None
+    """This run left room for another cohort, and the next takes it."""
+    attempt: str = ""
+    """Shared by the runs of successive cohorts, so that they do not try a failed prompt again."""
     preview: bool = False
-    """Whether the build has a row limit. Previews and whole builds share the reply cache and its books."""
+    """Whether the build has a row limit. Previews and whole builds share the reply cache and its spending."""
     rounds: int = 0
     """Batch rounds answered since the build began, or since its recipe was last edited."""
+    path: Path | None = Field(None, exclude=True)
 
     @classmethod
-    def load(cls, path: Path) -> "Admission | None":
+    def load(cls, context: Context) -> Self | None:
+        path = _path(context)
         if not path.exists():
             return None
-        admission = cls.model_validate_json(path.read_bytes())
+        try:
+            admission = cls.model_validate_json(path.read_bytes())
+        except ValidationError:
+            # Taken as unfinished, the build can neither pass its budget nor give up a batch.
+            context.log(f"{path} was damaged, and is made again. This build goes on with the last allowance.")
+            return cls(admitted_below=_batched_below(context), preview=context.workspace.preview)
         require_known_version(admission.format_version, path)
         return admission
 
-    def save(self, path: Path) -> None:
-        write_text(path, self.model_dump_json())
+    @classmethod
+    def joined(cls, context: Context, run_id: str, *, saving: bool) -> Self:
+        """That of the build under way, or of a new one. A run that is not `saving` only looks."""
+        preview, last = context.workspace.preview, cls.load(context)
+        if saving and last and last.ended_in_run not in (None, run_id):
+            context.models.end_build()
+            last = None
+        admission = last if last and last.preview == preview else cls(preview=preview)
+        # To end the whole build would withdraw its batches and forget what it has spent.
+        if not (last and preview and not last.preview):
+            admission.path = _path(context) if saving else None
+        elif saving and context.models.capped:
+            context.log("A whole build is unfinished, so this preview spends from its budget.")
+        attempt = admission.attempt if admission.goes_on_after else run_id
+        admission.update(ended_in_run=None, goes_on_after=None, attempt=attempt)
+        return admission
+
+    @property
+    def is_borrowed(self) -> bool:
+        """The run spends from another build's allowance, and leaves no mark on it."""
+        return self.path is None
+
+    def update(self, **fields: object) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+        if self.path:
+            write_text(self.path, self.model_dump_json())
+
+    def close(self, run_id: str, *, goes_on: bool, waits: bool) -> None:
+        if goes_on:
+            self.update(goes_on_after=run_id)
+        elif not waits:
+            self.update(ended_in_run=run_id)
 
 
-def next_cohort(context: Context, stages: Sequence[RowStage], admitted_below: str) -> tuple[str, int]:
-    """The id below which the budget covers every pending prompt at its highest estimate, and their count."""
-    models = context.models
-    pending = pending_prompts(context.store, stages)
-    if not pending.filter(pl.col("id") < admitted_below).is_empty():
-        # The last cohort is unfinished: it waits for a batch, or has met the cap or a quota.
-        return admitted_below, 0
-    once = [] if admitted_below else [estimate for stage in stages for estimate in stage.estimate_prepare()]
-    _, total = models.cost(once)
-    for count, (prompt_id, needs) in enumerate(needs_of(context.store, stages, pending)):
-        low, high = models.cost([estimate for estimates in needs.values() for estimate in estimates])
-        total += high
-        if models.affords(total):
-            continue
-        # Alone, one prompt may be risked: so that every build gets further, and so that a worst case
-        # far above the usual does not leave much of the budget unspent.
-        worth_the_risk = not admitted_below or (
-            models.affords(low) and models.affords(_tenth(context.recipe.budget))
-        )
-        if count or not worth_the_risk:
-            return (prompt_id if count else admitted_below), count
-    return ALL, pending.height
+def _path(context: Context) -> Path:
+    return context.workspace.cache / "admission.json"
 
 
-def _tenth(budget: Budget) -> Cost:
-    return Cost((budget.calls or 0) / 10, (budget.tokens or 0) / 10, (budget.dollars or 0) / 10)
+def _batched_below(context: Context) -> str:
+    """Just past the last prompt that waits for a batch."""
+    waiting = [index for index in context.store.indexes() if index.pending.get("batch")]
+    tables = [context.store.table_of(index, keys_table(index.stage)).scan() for index in waiting]
+    admitted = [keys.filter("admitted", status="pending").select(pl.col("id").max()) for keys in tables]
+    return max((f"{ids.collect().item()}0" for ids in admitted), default="")

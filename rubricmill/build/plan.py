@@ -2,21 +2,24 @@
 
 import shutil
 import uuid
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import cast
 
 import polars as pl
 
-from rubricmill.build.estimates import needs_of, pending_prompts
+from rubricmill.build.estimates import needs_of, waiting_prompts
 from rubricmill.build.lock import build_lock
-from rubricmill.build.session import Build
-from rubricmill.build.stages import PAID_STAGES, stages_until
+from rubricmill.build.run import engine_of, is_batched
+from rubricmill.build.stages import STAGES, stage_class
 from rubricmill.core.workspace import Workspace
 from rubricmill.models import CallEstimate, Cost
-from rubricmill.runner.ledger import FunnelStep
+from rubricmill.runner.context import Context
+from rubricmill.runner.decisions import Decisions
+from rubricmill.runner.ledger import FunnelStep, funnel
 from rubricmill.runner.memo import Attempt
 from rubricmill.runner.run import run_stage
 from rubricmill.runner.stage import RowStage
+from rubricmill.runner.storage_errors import explained
 
 # Ids are hashes, so the first prompts by id are a fair sample of the rest.
 SAMPLE = 2_000
@@ -40,32 +43,34 @@ class Plan:
     funnel: list[FunnelStep]
 
 
-def make_plan(build: Build) -> Plan:
+def make_plan(context: Context) -> Plan:
     """Sends no request, and leaves the tables and kept decisions as they are."""
-    real = Workspace(build.recipe.path(build.recipe.output))
-    scratch = real.cache / "plan"
-    build.context.workspace = replace(real, scratch=scratch)
-    with build_lock(real.output):
+    real, scratch = context.workspace, context.workspace.cache / "plan"
+    dry = replace(context)
+    dry.workspace = replace(real, scratch=scratch)
+    stages = [stage_class(name)(dry) for name in STAGES[:-1]]
+    with build_lock(real.output), explained(real), closing(engine_of(dry)) as engine:
         shutil.rmtree(scratch, ignore_errors=True)
         try:
-            _copy(real, build.context.workspace)
-            names = stages_until("difficulty")
-            for name in names:
-                build.stage(name).validate()
+            _copy(real, dry.workspace)
+            dry.store.discard_damaged()
+            for stage in stages:
+                stage.validate()
             attempt = Attempt(uuid.uuid4().hex, admitted_below="")
-            for name in names:
-                run_stage(build.stage(name), attempt, build.engine)
-            for name in names:
-                build.stage(name).validate_with_benchmarks()
-            return _estimate(build)
+            for stage in stages:
+                run_stage(stage, attempt, engine)
+            for stage in stages:
+                stage.validate_with_benchmarks()
+            return _estimate(dry, [stage for stage in stages if isinstance(stage, RowStage)])
         finally:
-            build.context.decisions.close()
-            build.engine.close()
+            dry.decisions.close()
             shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _copy(real: Workspace, scratch: Workspace) -> None:
     if real.decisions.exists():
+        # Here an error names the real file, and not its copy.
+        Decisions(real.decisions).require_readable()
         shutil.copytree(real.decisions, scratch.decisions)
     # Files here are replaced and never changed in place, so a link is as good as a copy.
     for path in (path for path in real.tables.rglob("*") if path.is_file()):
@@ -77,15 +82,14 @@ def _copy(real: Workspace, scratch: Workspace) -> None:
             shutil.copyfile(path, link)
 
 
-def _estimate(build: Build) -> Plan:
-    store, models = build.context.store, build.context.models
-    stages = [cast(RowStage, build.stage(name)) for name in PAID_STAGES]
-    calls: dict[str, list[CallEstimate]] = {name: [] for name in PAID_STAGES}
-    prompts = dict.fromkeys(PAID_STAGES, 0.0)
-    for (_,), pending in pending_prompts(store, stages).group_by(pl.col("stage")):
+def _estimate(context: Context, stages: list[RowStage]) -> Plan:
+    store, models = context.store, context.models
+    calls: dict[str, list[CallEstimate]] = {stage.name: [] for stage in stages}
+    prompts = dict.fromkeys(calls, 0.0)
+    for (_,), pending in waiting_prompts(store, stages).group_by(pl.col("stage")):
         sample = pending.head(SAMPLE)
         scale = pending.height / sample.height
-        for _, needs in needs_of(store, stages, sample):
+        for _, needs in needs_of(store, stages, sample, routed=True):
             for name, estimates in needs.items():
                 prompts[name] += scale * any(estimate.calls_high for estimate in estimates)
                 calls[name] += [
@@ -97,7 +101,7 @@ def _estimate(build: Build) -> Plan:
     for stage in stages:
         if prompts[stage.name]:
             calls[stage.name] += stage.estimate_prepare()
-    plans = [StagePlan(name, round(prompts[name]), *models.cost(calls[name])) for name in PAID_STAGES]
-    rounds = sum(stage.rounds() for stage in stages if prompts[stage.name]) if build.batched else 0
+    plans = [StagePlan(name, round(prompts[name]), *models.cost(calls[name])) for name in calls]
+    rounds = sum(stage.rounds() for stage in stages if prompts[stage.name]) if is_batched(context) else 0
     low, high = models.cost([estimate for estimates in calls.values() for estimate in estimates])
-    return Plan(plans, low, high, rounds, build.funnel())
+    return Plan(plans, low, high, rounds, funnel(store, without=STAGES[-1:]))

@@ -2,10 +2,11 @@
 
 import difflib
 import importlib
+from collections.abc import Sequence
 from functools import cache
 
 from rubricmill.core.errors import InputError
-from rubricmill.runner.stage import Stage
+from rubricmill.runner.stage import RowStage, Stage
 
 # Imported on demand, so that a command pays only for the stages that it runs.
 _CLASSES = {
@@ -21,7 +22,6 @@ _CLASSES = {
     "shards": ("export", "Shards"),
 }
 STAGES = tuple(_CLASSES)
-PAID_STAGES = ("clean_prompts", "routed_prompts", "responses", "draft_rubrics", "rubrics", "difficulty")
 
 
 def stage_class(name: str) -> type[Stage]:
@@ -34,6 +34,16 @@ def stage_class(name: str) -> type[Stage]:
 def ancestors(name: str) -> frozenset[str]:
     inputs = stage_class(name).inputs
     return frozenset(inputs).union(*map(ancestors, inputs))
+
+
+def paid_stages(among: Sequence[str]) -> list[str]:
+    """Those that may call a model."""
+    return [name for name in among if issubclass(stage_class(name), RowStage)]
+
+
+def after_sources(among: Sequence[str]) -> list[str]:
+    """What a run for a further cohort takes: the stages from the first paid one on."""
+    return list(among[among.index(paid_stages(among)[0]) :])
 
 
 def nearest_inputs(name: str) -> list[str]:

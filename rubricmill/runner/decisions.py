@@ -1,15 +1,39 @@
 """Kept decisions: what one build settled and the next must respect."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
 import polars as pl
 
+from rubricmill.core.errors import RunError
 from rubricmill.core.files import replacing
 from rubricmill.runner.tables import FORMAT_VERSION, require_known_version
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError:
+        raise  # A full disk or a lock, and not the file's fault.
+    except (
+        sqlite3.DatabaseError,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+        KeyError,
+        OSError,
+        ValueError,
+    ):
+        loss = (
+            "rubrics may be written again"
+            if path.suffix == ".sqlite"
+            else "prompts may change sides of the split"
+        )
+        raise RunError(f"{path} is damaged. Restore it from a backup, or delete it: then {loss}.") from None
 
 
 class Decisions:
@@ -17,39 +41,50 @@ class Decisions:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._database_file = folder / "prompts.sqlite"
         self._database: sqlite3.Connection | None = None
 
     def frame(self, name: str) -> pl.DataFrame | None:
         path = self.folder / f"{name}.parquet"
         if not path.exists():
             return None
-        require_known_version(int(pl.read_parquet_metadata(path)["rubricmill_format"]), path)
-        return pl.read_parquet(path, glob=False)
+        with _reading(path):
+            require_known_version(int(pl.read_parquet_metadata(path)["rubricmill_format"]), path)
+            return pl.read_parquet(path, glob=False)
+
+    def require_readable(self) -> None:
+        for path in self.folder.glob("*.parquet"):
+            self.frame(path.stem)
+        if self._database_file.exists():
+            with closing(self), _reading(self._database_file):
+                if self._execute("PRAGMA quick_check") != [("ok",)]:
+                    raise ValueError
 
     def keep_frame(self, name: str, frame: pl.DataFrame) -> None:
         with replacing(self.folder / f"{name}.parquet") as temporary:
             frame.write_parquet(temporary, metadata={"rubricmill_format": str(FORMAT_VERSION)})
 
     def get(self, kind: str, key: str) -> Any:
-        found = self._connection().execute("SELECT value FROM decisions WHERE kind=? AND key=?", (kind, key))
-        with closing(found):
-            row = found.fetchone()
-        return orjson.loads(row[0]) if row else None
+        found = self._execute("SELECT value FROM decisions WHERE kind=? AND key=?", kind, key)
+        return orjson.loads(found[0][0]) if found else None
 
     def keep(self, kind: str, key: str, value: object) -> None:
-        self._connection().execute(
-            "REPLACE INTO decisions VALUES (?, ?, ?)", (kind, key, orjson.dumps(value))
-        )
+        self._execute("REPLACE INTO decisions VALUES (?, ?, ?)", kind, key, orjson.dumps(value))
 
     def close(self) -> None:
         if self._database is not None:
             self._database.close()
             self._database = None
 
+    def _execute(self, statement: str, *values: object) -> list[Any]:
+        if self._database is None:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        with _reading(self._database_file):
+            return self._connection().execute(statement, values).fetchall()
+
     def _connection(self) -> sqlite3.Connection:
         if self._database is None:
-            path = self.folder / "prompts.sqlite"
-            self.folder.mkdir(parents=True, exist_ok=True)
+            path = self._database_file
             database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             require_known_version(database.execute("PRAGMA user_version").fetchone()[0], path)
             database.executescript(

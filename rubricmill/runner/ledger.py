@@ -8,37 +8,38 @@ import polars as pl
 from rubricmill.runner.stage import LedgerRow
 from rubricmill.runner.tables import StageIndex, TableStore, left_table
 
+FIRST_STAGE = "raw_prompts"
 RECORD = ["source", "file", "source_row"]
-PROMPT_STAGES = (
-    "raw_prompts",
-    "unique_prompts",
-    "clean_prompts",
-    "routed_prompts",
-    "responses",
-    "draft_rubrics",
-    "rubrics",
-    "difficulty",
-    "shards",
-)
 
 
-def current_stages(store: TableStore, among: Collection[str] = PROMPT_STAGES) -> list[StageIndex]:
-    """The results that follow from the present input, up to the first that is missing or older."""
-    versions = {index.stage: index.version for index in store.indexes()}
-    current = []
-    for name in PROMPT_STAGES:
-        index = store.index(name) if name in among else None
-        if index is None or any(versions.get(stage) != version for stage, version in index.inputs.items()):
+def current_stages(store: TableStore, without: Collection[str] = ()) -> list[StageIndex]:
+    """The results that prompts went through, in order, up to the first that is missing or out of date.
+
+    The order is read from the results' own inputs, so a folder of another release keeps the one that it had.
+    """
+    indexes = {index.stage: index for index in store.indexes()}
+    current = [indexes[FIRST_STAGE]] if FIRST_STAGE in indexes and FIRST_STAGE not in without else []
+    versions = {name: index.version for name, index in indexes.items() if not index.inputs}
+    while current:
+        versions[current[-1].stage] = current[-1].version
+        following = [
+            index
+            for name, index in indexes.items()
+            if name not in without
+            and current[-1].stage in index.inputs
+            and index.inputs.items() <= versions.items()
+        ]
+        if not following:
             break
-        current.append(index)
+        current.append(following[0])
     return current
 
 
 def assemble(
-    store: TableStore, extra_left: pl.DataFrame | None = None, among: Collection[str] = PROMPT_STAGES
+    store: TableStore, extra_left: pl.DataFrame | None = None, without: Collection[str] = ()
 ) -> pl.LazyFrame:
     """`extra_left` is what the `shards` stage is about to leave, in place of what it left before."""
-    first, *later = current_stages(store, [name for name in among if extra_left is None or name != "shards"])
+    first, *later = current_stages(store, without if extra_left is None else [*without, "shards"])
     columns = list(LedgerRow.model_fields)
     unread = store.table_of(first, left_table(first.stage)).scan()
     left = [unread.clear(), *(store.table_of(index, left_table(index.stage)).scan() for index in later)]
@@ -83,10 +84,10 @@ class FunnelStep:
         )
 
 
-def funnel(store: TableStore, among: Collection[str] = PROMPT_STAGES) -> list[FunnelStep]:
+def funnel(store: TableStore, without: Collection[str] = ()) -> list[FunnelStep]:
     """How many records reach each stage, and why the others go no further."""
     steps: list[FunnelStep] = []
-    for index in current_stages(store, among):
+    for index in current_stages(store, without):
         records = sum(store.table_of(index, name).rows for name in (index.stage, left_table(index.stage)))
         rows_in = steps[-1].rows_out if steps else records
         steps.append(FunnelStep(index.stage, rows_in, index.dropped, index.pending, index.restored))

@@ -44,7 +44,7 @@ class Memo:
         self.prompts = store.table(stage.prompts)
         self.reads = {name: store.table(name) for name in stage.reads}
         inputs = [store.built(name) for name in stage.inputs]
-        self.gates = [
+        self.input_keys = [
             store.table_of(index, keys_table(index.stage))
             for index in inputs
             if keys_table(index.stage) in index.table_names
@@ -64,7 +64,7 @@ class Memo:
 
     def piece_keys(self, span: Span) -> tuple[str, str]:
         """The key of the span's piece when all its prompts are settled, and when some are still open."""
-        tables = [self.prompts, *self.reads.values(), *self.gates]
+        tables = [self.prompts, *self.reads.values(), *self.input_keys]
         files = [[file.name for file in table.within(span).files] for table in tables]
         settled = digest([self.fingerprint, span.low, span.high, files])
         admitted = min(max(self.attempt.admitted_below, span.low), span.high)
@@ -72,8 +72,8 @@ class Memo:
 
     def standing(self, span: Span) -> pl.DataFrame:
         prompts = self.prompts.read(span)
-        for gate in self.gates:
-            kept = gate.within(span).scan().filter(span.holds, status="kept").select("id").collect()
+        for keys in self.input_keys:
+            kept = keys.within(span).scan().filter(span.holds, status="kept").select("id").collect()
             prompts = prompts.join(kept, on="id", how="semi", maintain_order="left")
         return prompts
 

@@ -1,20 +1,22 @@
 """Storing a stage's parts, and committing them as its result."""
 
+import inspect
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from rubricmill.core.hashing import digest
 from rubricmill.core.records import Record
 from rubricmill.core.schema import frame_of
-from rubricmill.core.version import __version__
+from rubricmill.runner.code_hash import code_hash
 from rubricmill.runner.stage import LedgerRow, Part, Stage
 from rubricmill.runner.tables import PartFile, Piece, StageIndex, TableStore, keys_table, left_table
 
 
 def fingerprint_of(stage: Stage) -> str:
-    # A release may correct a stage. Running it again costs no call that was made before.
-    return digest([__version__, stage.name, stage.fingerprint()])
+    # A change of code runs the stage again, which costs no call that was made before.
+    return digest([code_hash(Path(inspect.getfile(type(stage)))), stage.name, stage.fingerprint()])
 
 
 def tables_of(stage: Stage) -> dict[str, type[Record]]:

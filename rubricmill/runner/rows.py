@@ -14,7 +14,7 @@ from rubricmill.core.errors import Drop, ModelError, Pending
 from rubricmill.core.records import Record
 from rubricmill.core.schema import frame_of, frame_of_dicts
 from rubricmill.runner.engine import Engine
-from rubricmill.runner.interrupts import run_until_interrupted
+from rubricmill.runner.event_loop import run_to_end
 from rubricmill.runner.memo import Attempt, Memo, RowKey
 from rubricmill.runner.pieces import commit, frames_of, reusable_pieces, store_frames
 from rubricmill.runner.stage import LedgerRow, Row, RowStage, Screened
@@ -45,7 +45,7 @@ class RowRun:
         self.table_of_record = {record: name for name, record in stage.tables.items()}
         self.screens = type(stage).screen is not RowStage.screen
         self.done = 0
-        self.total = min([self.memo.prompts.rows, *(gate.rows for gate in self.memo.gates)])
+        self.total = min([self.memo.prompts.rows, *(keys.rows for keys in self.memo.input_keys)])
         self._prepared: asyncio.Task[Pending | ModelError | None] | None = None
 
     def run(self) -> StageIndex:
@@ -53,7 +53,7 @@ class RowRun:
         thresholds = gc.get_threshold()
         gc.set_threshold(50_000, 20, 100)
         try:
-            pieces = run_until_interrupted(self._all_spans())
+            pieces = run_to_end(self._all_spans())
         except BaseExceptionGroup as group:
             raise _first_error(group) from None
         finally:

@@ -82,7 +82,7 @@ class Stage(ABC):
 
     @abstractmethod
     def fingerprint(self) -> object:
-        """Every setting, template hash and model that decides the result, as JSON."""
+        """Every setting, template and model that decides the result, as JSON. The runner adds the code."""
 
     def validate(self) -> None:  # noqa: B027
         """Raise InputError for what is wrong and cheap to see. Called before any stage of a build runs."""

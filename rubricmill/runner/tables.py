@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -138,6 +139,28 @@ class Table:
         return self.within(span).scan().filter(span.holds).collect()
 
 
+class DamagedTable(RunError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is damaged or missing. Run `rubricmill build`, which makes it again; "
+            "no reply is paid for twice."
+        )
+
+
+def _part_name(path: Path) -> str:
+    return f"part-{file_sha256(path)[:20]}.parquet"
+
+
+def _is_intact(part: Path) -> bool:
+    return part.exists() and _matches_its_name(part, (found := part.stat()).st_size, found.st_ctime_ns)
+
+
+@lru_cache(maxsize=65_536)
+def _matches_its_name(part: Path, size: int, changed: int) -> bool:
+    """`size` and `changed` only keep the cache from answering for a file that has been written since."""
+    return _part_name(part) == part.name
+
+
 def _not_built(name: str) -> RunError:
     return RunError(f"`{name}` has not been built. Materialize it first, or run `rubricmill build`.")
 
@@ -153,9 +176,7 @@ class TableStore:
         try:
             index = StageIndex.model_validate_json(path.read_bytes())
         except ValidationError as error:
-            raise RunError(
-                f"{path} is damaged. Delete it and build again; no reply is paid for twice."
-            ) from error
+            raise DamagedTable(path) from error
         require_known_version(index.format_version, path)
         return index
 
@@ -187,7 +208,7 @@ class TableStore:
         unnamed = folder / f".{uuid.uuid4().hex}.tmp"
         with replacing(unnamed) as temporary:
             frame.rechunk().write_parquet(temporary, compression_level=1, row_group_size=4096)
-        name = f"part-{file_sha256(unnamed)[:20]}.parquet"
+        name = _part_name(unnamed)
         unnamed.replace(folder / name)
         ids = frame.get_column("id", default=pl.Series(dtype=pl.String))
         return PartFile.model_validate(
@@ -201,11 +222,24 @@ class TableStore:
         )
 
     def is_whole(self, piece: Piece) -> bool:
-        return all(
-            (self.folder / table / file.name).exists()
-            for table, files in piece.files.items()
-            for file in files
-        )
+        return all(map(_is_intact, self._paths(piece)))
+
+    def require_whole(self, index: StageIndex) -> None:
+        for path in (path for piece in index.pieces for path in self._paths(piece)):
+            if not _is_intact(path):
+                raise DamagedTable(path) from None
+
+    def _paths(self, piece: Piece) -> list[Path]:
+        return [self.folder / table / file.name for table, files in piece.files.items() for file in files]
+
+    def discard_damaged(self, log: Callable[[str], None] = lambda message: None) -> None:
+        """Without its index a stage runs again, which loses nothing."""
+        for path in self.folder.glob("*.json"):
+            try:
+                self.index(path.stem)
+            except DamagedTable:
+                path.unlink()
+                log(f"{path} was damaged, and is made again.")
 
     def commit(self, index: StageIndex) -> None:
         """Make the index the stage's result in one step, then delete the parts that it does not name."""

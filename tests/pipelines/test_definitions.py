@@ -1,11 +1,16 @@
+from collections import Counter
+
 import dagster as dg
 import polars as pl
 import pytest
 
+from assets.run import BuildRun
 from pipelines.factory import definitions_for
+from rubricmill.build import Build
 from rubricmill.build.lock import build_lock
-from rubricmill.build.stages import STAGES
+from rubricmill.build.stages import STAGES, stage_class
 from rubricmill.deployment import definitions
+from rubricmill.recipe.loading import load_recipe
 from testbed.builds import served_by, write_recipe, write_rows
 from testbed.hub_server import TOKEN, HubServer
 from testbed.model_server import answer_batch_files
@@ -83,6 +88,47 @@ def test_a_run_at_its_launchpad_budget_succeeds_and_shows_what_is_pending(tmp_pa
     assert result.success
     assert len(server.requests) <= 40
     assert metadata(result)["responses"]["pending: budget"] > 0
+
+
+def test_a_run_with_no_sensor_behind_it_exports_its_one_cohort(tmp_path, server):
+    recipe = write_recipe(tmp_path, sums(30), models=served_by(server), difficulty={"keep": [0, 1]})
+    assert metadata(materialize(recipe, budget_calls=40))["shards"]["rows_out"] == 5
+
+
+def test_under_a_budget_each_step_makes_only_its_own_calls(tmp_path, server, rubricmill, monkeypatch):
+    step, calls, answer, enter = [], Counter(), server.answer, BuildRun.step
+
+    def entered(run, context, asset):
+        step.append(asset)
+        return enter(run, context, asset)
+
+    def answered(body):
+        calls[step[-1]] += 1
+        return answer(body)
+
+    monkeypatch.setattr(BuildRun, "step", entered)
+    server.answer = answered
+    keys = {"rubrics": {"trial": {"cases": 0, "pairs": 0}}, "budget": {"calls": 250}}
+    recipe = write_recipe(tmp_path, [*sums(20), *questions(12)], models=served_by(server), **keys)
+    assert rubricmill("build", recipe).status == 3
+
+    booked = Counter()
+    for usage in Build(load_recipe(recipe)).context.models.usage():
+        booked[usage.stage] += usage.calls
+    assert calls == booked
+    assert set(calls) == {"responses", "draft_rubrics", "rubrics", "difficulty"}
+    assert (step.count("rubrics") > 1, step.count("raw_prompts"), step.count("report")) == (True, 1, 1)
+    assert 200 < len(server.requests) <= 250
+
+
+def test_under_a_budget_a_rubrics_crash_fails_the_rubrics(tmp_path, server, monkeypatch):
+    async def crash(stage, row, out):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(stage_class("rubrics"), "work", crash)
+    result = materialize(write_recipe(tmp_path, questions(9), models=served_by(server)), budget_calls=300)
+    assert [event.step_key for event in result.get_step_failure_events()] == ["rubrics"]
+    assert {"clean_prompts", "responses", "draft_rubrics"} <= set(metadata(result))
 
 
 def test_a_failed_gate_blocks_publishing_and_leaves_the_last_dataset(tmp_path, server, monkeypatch):

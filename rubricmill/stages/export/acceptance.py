@@ -18,8 +18,6 @@ from rubricmill.stages.export.manifest import ShardFile, damage, read_manifest
 from rubricmill.stages.export.provenance import manifest_of
 from rubricmill.stages.export.shards import row_summaries
 
-EARLIER_STAGES = ledger.PROMPT_STAGES[:-1]
-
 
 def accept(
     context: Context, staged: Path, shards: list[ShardFile], selection: Selection, summary: Summary
@@ -30,7 +28,7 @@ def accept(
         return {"gates": frame_of(gates.Gate, [loaded])}
     dataset, limits = context.workspace.dataset, context.recipe.gates
     records = ledger.assemble(context.store, selection.left).drop("detail").collect()
-    steps, rows = ledger.funnel(context.store, EARLIER_STAGES), row_summaries(staged, shards)
+    steps, rows = ledger.funnel(context.store, without=["shards"]), row_summaries(staged, shards)
     stages = [*(step.stage for step in steps), "shards"]
     # One preview is no measure for the next, whose limit may be lower.
     before = None if context.workspace.preview else _row_count(dataset)

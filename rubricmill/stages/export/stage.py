@@ -12,7 +12,7 @@ from rubricmill.reward.spec import scorer_fingerprint
 from rubricmill.runner import ledger
 from rubricmill.runner.stage import Part, Summary, WholeStage
 from rubricmill.stages.export import changes, curriculum, folder, gates, provenance
-from rubricmill.stages.export.acceptance import EARLIER_STAGES, accept
+from rubricmill.stages.export.acceptance import accept
 from rubricmill.stages.export.assembly import write_rows
 from rubricmill.stages.export.manifest import damage, read_manifest
 
@@ -44,7 +44,8 @@ class Shards(WholeStage):
         "flat_criteria": curriculum.FlatCriterion,
         "export_outcome": KeptSummary,
     }
-    inputs = (*EARLIER_STAGES, "benchmark_index")
+    # The version of `difficulty` covers the stages between.
+    inputs = ("raw_prompts", "difficulty", "benchmark_index")
     _ran = False
 
     def fingerprint(self) -> object:
@@ -81,7 +82,7 @@ class Shards(WholeStage):
         try:
             selection = curriculum.choose(context)
         except curriculum.EmptySplit as empty:
-            pending = sum(sum(step.pending.values()) for step in ledger.funnel(context.store, EARLIER_STAGES))
+            pending = sum(sum(step.pending.values()) for step in ledger.funnel(context.store, [self.name]))
             if not pending:
                 raise
             result = "dataset/ stays as it was" if dataset.exists() else "Nothing was exported"

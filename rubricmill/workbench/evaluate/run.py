@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rubricmill.build import Build
 from rubricmill.build.aside import Waiting, end_unless_batched, unless_pending, working_in
+from rubricmill.build.lock import build_lock
 from rubricmill.core.errors import InputError, ModelError, RunError
 from rubricmill.core.files import write_text
 from rubricmill.models import gather
@@ -28,10 +29,8 @@ def result_file(recipe: Recipe) -> Path:
 def evaluate(recipe: Recipe, prompts: int, offset: int = 0, arms: Sequence[str] = ()) -> Evaluation | Waiting:
     if unknown := [arm for arm in arms if arm not in ARMS]:
         raise InputError(f"There is no arm `{unknown[0]}`. The arms are: {', '.join(ARMS)}.")
-    build = Build(recipe)
-    with build.running(_FREE_STAGES):
-        for name in _FREE_STAGES:
-            build.checked(build.run_stage(name))
+    build = Build(recipe).run(only=_FREE_STAGES)
+    with build_lock(build.context.workspace.output):
         cases = choose_cases(build.context, prompts, offset)
     possible = [arm for arm in ARMS if cases[0].examples.practice.pairs or arm not in NEED_CONTRAST]
     chosen = [arm for arm in possible if arm in arms or not arms]

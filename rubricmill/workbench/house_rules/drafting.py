@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from rubricmill.build import Build
 from rubricmill.build.aside import Waiting, end_unless_batched, unless_pending, working_in
+from rubricmill.build.lock import build_lock
 from rubricmill.build.stages import stages_until
 from rubricmill.core.errors import ModelError, RunError
 from rubricmill.core.records import Criterion
@@ -71,10 +72,8 @@ class DraftedRules:
 
 def draft_rules(recipe: Recipe, count: int) -> DraftedRules | Waiting:
     """Half of `count` pairs are held out."""
-    build, stages = Build(recipe), stages_until("clean_prompts")
-    with build.running(stages):
-        for name in stages:
-            build.checked(build.run_stage(name))
+    build = Build(recipe).run(only=stages_until("clean_prompts"))
+    with build_lock(build.context.workspace.output):
         pairs = choose_pairs(build.context, count)
     with working_in(recipe.path(recipe.output) / "rules", recipe) as context:
         result = asyncio.run(unless_pending(context.models, lambda: _Drafting(context).over(pairs)))

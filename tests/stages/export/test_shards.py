@@ -139,7 +139,7 @@ def test_a_build_with_nothing_new_touches_nothing_and_mends_damage(tmp_path, ser
     ):
         harm()
         assert damage(dataset)
-        build.run_stage("shards")
+        build.run(only=["shards"])
         assert files_of(dataset) == files
 
 

@@ -73,7 +73,7 @@ def _empty_split(families: pl.DataFrame) -> str | None:
 
 def _require_finished(context: Context, split: str) -> None:
     """No family that has shipped crosses to a side that a later build may fill by itself."""
-    records = ledger.assemble(context.store, among=ledger.PROMPT_STAGES[:-1])
+    records = ledger.assemble(context.store, without=["shards"])
     failed = (
         records.filter(reason="model_error")
         .join(context.table("unique_prompts").scan().select("id", "family"), on="id")

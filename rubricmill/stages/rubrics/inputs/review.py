@@ -91,7 +91,7 @@ def report_edits(context: Context, edits: Mapping[str, Edit], summary: Summary) 
 def _outcomes(context: Context, edits: Mapping[str, Edit]) -> Iterator[EditOutcome]:
     edited = pl.col("id").is_in(list(edits))
     stages = [index.stage for index in ledger.current_stages(context.store)]
-    entries = ledger.assemble(context.store, among=stages[: stages.index("rubrics") + 1]).filter(edited)
+    entries = ledger.assemble(context.store, without=stages[stages.index("rubrics") + 1 :]).filter(edited)
     # Exact copies share an id, and the survivor speaks for them.
     last = entries.sort(pl.col("reason").ne_missing("duplicate")).collect().iter_rows(named=True)
     fates = {entry["id"]: entry for entry in last}

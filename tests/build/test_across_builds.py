@@ -199,3 +199,19 @@ def test_rows_appended_during_every_wait_hold_up_the_dataset_for_eight_rounds_on
     assert (len(rows_of(dataset)), nights.last.pending()) == (11, {"batch": 1})
     nights.build()
     assert (len(rows_of(dataset)), nights.last.pending()) == (12, {})
+
+
+def test_a_prompt_that_fails_is_tried_once_however_many_cohorts_follow(nights, server):
+    rows, answer = word_problems(30), server.answer
+    nights.build(rows, until="unique_prompts")
+    first = min(rows, key=lambda row: id_of(nights, row))["prompt"]
+    server.answer = lambda body: error(400, "No.") if first in str(body) else answer(body)
+    nights.build(until="difficulty", budget={"calls": 60}, difficulty={"rollouts": 8, "keep": [0.3, 0.7]})
+    assert sum(first in str(body) for body in server.requests) == 2
+    assert 50 < nights.sent <= 60
+
+
+def test_finished_rows_take_no_room_in_a_nights_budget(nights):
+    nights.build(word_problems(20))
+    nights.build(word_problems(23), budget={"calls": 6})
+    assert (nights.sent, nights.last.pending(), len(nights.sides())) == (6, {}, 23)

@@ -1,0 +1,85 @@
+"""A recipe and its output folder: what stands there, and the way to bring it up to date."""
+
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from copy import copy
+
+import polars as pl
+
+from rubricmill.build.lock import build_lock
+from rubricmill.build.run import Run, checked
+from rubricmill.build.stages import STAGES, after_sources, stage_class, stages_until
+from rubricmill.recipe import Recipe
+from rubricmill.runner import ledger
+from rubricmill.runner.context import Context
+from rubricmill.runner.stage import Stage
+from rubricmill.runner.storage_errors import explained
+from rubricmill.runner.tables import DamagedTable
+
+
+class Build:
+    def __init__(
+        self,
+        recipe: Recipe,
+        *,
+        until: str | None = None,
+        limit: int | None = None,
+        log: Callable[[str], None] = lambda message: None,
+        progress: Callable[[str, int, int | None], None] = lambda label, done, total: None,
+    ) -> None:
+        self.recipe = recipe
+        self.context = Context(recipe, limit, log, progress)
+        self.stages = stages_until(until)
+        """Those that the ledger covers."""
+
+    def stage(self, name: str) -> Stage:
+        return stage_class(name)(self.context)
+
+    @contextmanager
+    def running(
+        self, selected: Sequence[str], *, run_id: str | None = None, can_go_on: bool = False
+    ) -> Iterator[Run]:
+        """Hold the output folder for one run. `can_go_on`: the caller will start another if it asks."""
+        with build_lock(self.context.workspace.output), explained(self.context.workspace):
+            run = Run(self.context, selected, self.stages, run_id or uuid.uuid4().hex, can_go_on=can_go_on)
+            with closing(run):
+                yield run
+
+    def run(self, until: str | None = None, *, only: Sequence[str] | None = None) -> "Build":
+        """Run the stages without Dagster: all, those up to `until`, or `only` some."""
+        build = copy(self)
+        build.stages = stages_until(until) if until else self.stages
+        selected = only or build.stages
+        while selected:
+            with build.running(selected, can_go_on=True) as run:
+                for name in selected:
+                    checked(run.run_stage(name))
+            selected = after_sources(selected) if run.goes_on else ()
+        return build
+
+    def funnel(self) -> list[ledger.FunnelStep]:
+        return ledger.funnel(self.context.store, without=set(STAGES) - set(self.stages))
+
+    def pending(self) -> dict[str, int]:
+        return dict(sum((Counter(step.pending) for step in self.funnel()), Counter()))
+
+    @property
+    def is_whole(self) -> bool:
+        return self.stages == list(STAGES)
+
+    def warnings(self) -> list[str]:
+        """Of the stages that are up to date, and of the models."""
+        current = [index.stage for index in ledger.current_stages(self.context.store)]
+        shown = [name for name in self.stages if name in current or not stage_class(name).inputs]
+        indexes = filter(None, map(self.context.store.index, shown))
+        warnings = [warning for index in indexes for warning in index.warnings]
+        return list(dict.fromkeys([*warnings, *self.context.models.warnings]))
+
+    def ledger(self) -> pl.DataFrame:
+        path = self.context.workspace.ledger
+        try:
+            return pl.read_parquet(path, glob=False)
+        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            raise DamagedTable(path) from None

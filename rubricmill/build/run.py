@@ -1,0 +1,230 @@
+"""One pass over some stages, in order. A Dagster run is one, and each of its assets calls `run_stage`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import takewhile
+
+from rubricmill.build.admission import Admission
+from rubricmill.build.cohorts import next_cohort, room_for_another
+from rubricmill.build.stages import STAGES, ancestors, paid_stages, stage_class, stages_until
+from rubricmill.core.errors import RunError
+from rubricmill.core.files import replacing
+from rubricmill.recipe.models import ROLES
+from rubricmill.runner import ledger
+from rubricmill.runner.context import Context
+from rubricmill.runner.engine import Engine, LocalEngine
+from rubricmill.runner.event_loop import run_to_end
+from rubricmill.runner.memo import ALL, Attempt
+from rubricmill.runner.pieces import fingerprint_of, input_versions
+from rubricmill.runner.run import run_stage, summarize
+from rubricmill.runner.stage import RowStage, Stage
+from rubricmill.runner.tables import StageIndex
+
+MOST_ROUNDS = 8
+
+
+def checked(index: StageIndex | None) -> None:
+    if index and index.failure:
+        raise RunError(index.failure)
+
+
+def engine_of(context: Context) -> Engine:
+    if context.recipe.engine != "ray":
+        return LocalEngine()
+    from rubricmill.runner.ray_engine import RayEngine
+
+    return RayEngine(context.recipe.ray.address)
+
+
+def is_batched(context: Context) -> bool:
+    return any(context.models.batched(role) for role in ROLES)
+
+
+def waits_for_a_batch(context: Context) -> bool:
+    return any(index.pending.get("batch") for index in context.store.indexes())
+
+
+def collect_batches(context: Context) -> int:
+    async def collect() -> int:
+        async with context.models.session():
+            return await context.models.collect_batches()
+
+    if replies := run_to_end(collect()):
+        context.log(f"Took in {replies:,} replies from batches.")
+    return replies
+
+
+class Run:
+    """Made under the output folder's lock. Making one checks the recipe, and joins or begins a build."""
+
+    def __init__(
+        self,
+        context: Context,
+        selected: Sequence[str],
+        covered: Sequence[str],
+        run_id: str,
+        *,
+        can_go_on: bool,
+    ) -> None:
+        self.context = context
+        self.selected = selected
+        self.results: dict[str, StageIndex | None] = {}
+        """Of the stages that it has been through. None for one that had to wait."""
+        self._id = run_id
+        self._can_go_on = can_go_on
+        self._beyond = set(STAGES) - set(covered)
+        self._paid = {name: stage_class(name)(context) for name in paid_stages(selected)}
+        context.store.discard_damaged(context.log)
+        context.decisions.require_readable()
+        for name in selected:
+            self._stage(name).validate()
+        self._admission = Admission.joined(context, run_id, saving=bool(selected))
+        if self._paid:
+            self._prepare_to_spend()
+
+    def run_stage(self, name: str) -> StageIndex | None:
+        """Bring one stage up to date, unless it must wait. A result that fails the build has a `failure`."""
+        index = None if self.must_wait(name) else self._summarized(self._stage(name))
+        self.results[name] = index
+        if self._is_over:
+            self._admission.close(self._id, goes_on=self.goes_on, waits=waits_for_a_batch(self.context))
+            self.write_ledger()
+        return index
+
+    @cached_property
+    def goes_on(self) -> bool:
+        """Asked after the paid stages: whether another run follows, for the next cohort under the budget."""
+        stages = self._paid_from(next(iter(self._paid), None))
+        return (
+            self._can_go_on
+            and self.context.models.capped
+            and not (is_batched(self.context) or self._admission.is_borrowed)
+            and bool(stages)
+            and all((index := self.results.get(stage.name)) and not index.failure for stage in stages)
+            and room_for_another(self.context, stages, self._admission.admitted_below)
+        )
+
+    def must_wait(self, name: str) -> bool:
+        """The dataset waits for the last cohort, and for batches. Stragglers cannot hold it up for ever."""
+        if name != STAGES[-1]:
+            return False
+        if not waits_for_a_batch(self.context):
+            return self.goes_on
+        return self._admission.rounds < max(MOST_ROUNDS, sum(stage.rounds() for stage in self._row_stages()))
+
+    def write_ledger(self) -> None:
+        store = self.context.store
+        if not (self.selected and ledger.current_stages(store)):
+            return
+        accounts = ledger.assemble(store, without=self._beyond)
+        reached = {index.stage for index in ledger.current_stages(store, self._beyond)}
+        stopped_short = any(stage_class(name).inputs for name in set(self.selected) - reached)
+        if stopped_short and not waits_for_a_batch(self.context):
+            accounts = ledger.left_unfinished(accounts)
+        with replacing(self.context.workspace.ledger) as temporary:
+            accounts.sink_parquet(temporary)
+
+    def close(self) -> None:
+        try:
+            if not self._is_over:
+                self.write_ledger()
+        finally:
+            self.context.decisions.close()
+            if "engine" in vars(self):
+                self.engine.close()
+
+    @cached_property
+    def engine(self) -> Engine:
+        return engine_of(self.context)
+
+    @property
+    def _is_over(self) -> bool:
+        """A run that crashed never is, so the next one goes on with its allowance."""
+        failed = any(index.failure for index in self.results.values() if index)
+        return failed or any(name in self.results for name in self.selected[-1:])
+
+    def _stage(self, name: str) -> Stage:
+        return self._paid.get(name) or stage_class(name)(self.context)
+
+    def _row_stages(self) -> list[RowStage]:
+        return [stage for stage in map(self._stage, STAGES) if isinstance(stage, RowStage)]
+
+    def _paid_from(self, first: str | None) -> list[RowStage]:
+        """Stages picked one by one in the UI may leave a gap that no prompt can cross."""
+        following = STAGES[STAGES.index(first) :] if first else ()
+        stages = map(self._stage, takewhile(self._paid.__contains__, following))
+        return [stage for stage in stages if isinstance(stage, RowStage)]
+
+    def _prepare_to_spend(self) -> None:
+        context, roles = self.context, self.context.recipe.models
+        if any("responses" in (name, *ancestors(name)) for name in self._paid):
+            context.models.needed |= {
+                role for role in ROLES if roles.covers(role) and (role != "teacher" or roles.teacher)
+            }
+        collect_batches(context)
+        # Only a run of every paid stage will ask again for all that is still needed.
+        if not waits_for_a_batch(context) or list(self._paid) != paid_stages(STAGES):
+            return
+        indexes = [index for name in self._paid if (index := context.store.index(name))]
+        if any(index.fingerprint != fingerprint_of(self._paid[index.stage]) for index in indexes):
+            self._admission.update(rounds=0)
+            if not context.workspace.preview:
+                context.models.withdraw_files()
+        elif not context.models.waiting():
+            self._admission.update(rounds=self._admission.rounds + 1)
+
+    def _summarized(self, stage: Stage) -> StageIndex:
+        self._require_current_inputs(stage.name)
+        if stage.name == next(iter(self._paid), None):
+            for each in self._paid.values():
+                each.validate_with_benchmarks()
+        capped = stage.name in self._paid and self.context.models.capped
+        index = summarize(stage, self._within_budget(stage) if capped else self._run(stage, ALL))
+        if index.failure is None and (nothing_left := self._nothing_left(stage.name)):
+            index.failure = nothing_left
+            self.context.store.commit(index)
+        return index
+
+    def _run(self, stage: Stage, admitted_below: str) -> StageIndex:
+        return run_stage(stage, Attempt(self._admission.attempt, admitted_below), self.engine)
+
+    def _within_budget(self, stage: Stage) -> StageIndex:
+        """First what the cache can answer; then the prompts that the budget can take to the last stage."""
+        admitted_below, batched = self._admission.admitted_below, is_batched(self.context)
+        index = self._run(stage, admitted_below)
+        # A second cohort would double the rounds of batch mode.
+        if not index.pending.get("budget") or (batched and admitted_below):
+            return index
+        cohort = next_cohort(self.context, self._paid_from(stage.name), admitted_below)
+        if batched or cohort.is_risked:
+            self._admission.update(admitted_below=cohort.below)
+        if cohort.below != ALL:
+            self.context.log(
+                f"{stage.name}: the budget has room for {cohort.prompts:,} of the waiting prompts."
+            )
+        return self._run(stage, cohort.below)
+
+    def _require_current_inputs(self, name: str) -> None:
+        for earlier in (stage for stage in STAGES if stage in ancestors(name)):
+            index, stage = self.context.store.built(earlier), self._stage(earlier)
+            if index.failure:
+                raise RunError(f"`{name}` needs `{earlier}`, which failed: {index.failure}")
+            if index.inputs != input_versions(stage) or index.fingerprint != fingerprint_of(stage):
+                raise RunError(
+                    f"`{name}` needs `{earlier}`, which is older than the recipe, its code or its own "
+                    f"inputs. Materialize `{earlier}` and what follows it, or run `rubricmill build`."
+                )
+            self.context.store.require_whole(index)
+
+    def _nothing_left(self, name: str) -> str | None:
+        steps = ledger.funnel(self.context.store, without=set(STAGES) - set(stages_until(name)))
+        if not steps or steps[-1].rows_out or any(step.pending for step in steps):
+            return None
+        lines = [
+            f"  {step.stage} dropped "
+            + ", ".join(f"{count:,} as {reason}" for reason, count in step.dropped.items())
+            for step in steps
+            if step.dropped
+        ]
+        where = f"Each row's reason and evidence is in {self.context.workspace.ledger}."
+        return "\n".join([f"No row is left of {steps[0].rows_in:,}:", *lines, where])

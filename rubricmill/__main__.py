@@ -1,22 +1,12 @@
 """The `rubricmill` command."""
 
 import importlib
-import os
 
-from rubricmill.core.project import use_project_folders
-
-# Set before any of these libraries is imported, and inherited by the processes that a command starts.
-_NO_TELEMETRY = {
-    "DAGSTER_DISABLE_TELEMETRY": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
-    "RAY_USAGE_STATS_ENABLED": "0",
-}
+from rubricmill.core.project import switch_off_telemetry, use_project_folders
 
 
 def main() -> None:
-    for name, value in _NO_TELEMETRY.items():
-        os.environ.setdefault(name, value)
+    switch_off_telemetry()
     use_project_folders()
     importlib.import_module("pipelines.cli").main()
 

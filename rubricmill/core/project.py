@@ -1,7 +1,21 @@
-"""Where the project folders are, in a checkout and in an installed wheel."""
+"""What a process sets up before it builds: no telemetry, and the project folders, wherever they are."""
 
+import os
 import sys
 from pathlib import Path
+
+# Set before any of these libraries is imported, and inherited by the processes that a command starts.
+_NO_TELEMETRY = {
+    "DAGSTER_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+
+
+def switch_off_telemetry() -> None:
+    for name, value in _NO_TELEMETRY.items():
+        os.environ.setdefault(name, value)
 
 
 def project_root() -> Path:

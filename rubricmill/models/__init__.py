@@ -4,5 +4,6 @@ from rubricmill.models.budget import Cost
 from rubricmill.models.calls import Reply, TooLong, gather
 from rubricmill.models.client import Models
 from rubricmill.models.estimates import CallEstimate
+from rubricmill.models.state import SettingNames
 
-__all__ = ["CallEstimate", "Cost", "Models", "Reply", "TooLong", "gather"]
+__all__ = ["CallEstimate", "Cost", "Models", "Reply", "SettingNames", "TooLong", "gather"]

@@ -1,6 +1,6 @@
 """Asking until a reply is usable, a bounded number of times."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -10,33 +10,42 @@ from pydantic import BaseModel
 from rubricmill.core.errors import ModelError
 from rubricmill.core.templates import Templates
 from rubricmill.core.text import well_formed
-from rubricmill.models.calls import Completion, Reply, Request, may_grow
-from rubricmill.models.reading import answer_of, as_sampled, parse
+from rubricmill.models.calls import Complete, Completion, Reply, Request, may_grow
+from rubricmill.models.parsing import answer_of, as_sampled, parse
 
 T = TypeVar("T", bound=BaseModel)
-Complete = Callable[[Request], Awaitable[Completion]]
-Spoil = Callable[[Iterable[str]], None]
 
 _LONGEST_QUOTE = 4000
 _MOST_TOKENS = 16_384
 
 
-async def ask_for_text(request: Request, complete: Complete, spoil: Spoil) -> Reply:
+class Unusable(ModelError):
+    """Replies came, and none could be used. `keys` are those of their requests."""
+
+    keys: list[str]
+
+    @classmethod
+    def of(cls, request: Request, keys: list[str], problem: str, last: Completion) -> "Unusable":
+        mend = f". Raise models.{request.role}.max_tokens" if last.cut_off else ""
+        error = cls(f"{request.role} `{request.model.name}`: {problem}{mend}")
+        error.keys = keys
+        return error
+
+
+async def ask_for_text(request: Request, complete: Complete) -> Reply:
     completion = await complete(request)
     if request.role == "policy":
         return Reply(as_sampled(completion), completion.cut_off)
     text = answer_of(completion)
     if text and not completion.refused:
         return Reply(text, completion.cut_off)
-    spoil([request.key])
     problem = f"it refused: {text[:200]}" if completion.refused else "it gave no answer"
-    raise _unusable(request, problem, completion)
+    raise Unusable.of(request, [request.key], problem, completion)
 
 
 async def ask_for_json(
     first: Request,
     complete: Complete,
-    spoil: Spoil,
     shape: type[T],
     check: Callable[[T], None] | None,
     templates: Templates,
@@ -54,9 +63,8 @@ async def ask_for_json(
         except ValueError as error:
             problem = "it was cut off at the token limit" if completion.cut_off else well_formed(str(error))
         if len(keys) == _attempts(first):
-            spoil(keys)
-            raise _unusable(
-                first, f"no usable reply in {len(keys)} attempts; in the last, {problem}", completion
+            raise Unusable.of(
+                first, keys, f"no usable reply in {len(keys)} attempts; in the last, {problem}", completion
             )
         request = _again(first, request, completion, problem, len(keys) + 1, templates)
 
@@ -83,8 +91,3 @@ def _again(
     if completion.cut_off and may_grow(first.role, first.model):
         sampling = sampling | {"max_tokens": max(last.max_tokens, min(4 * last.max_tokens, _MOST_TOKENS))}
     return replace(first, turns=turns, sampling=sampling)
-
-
-def _unusable(request: Request, problem: str, completion: Completion) -> ModelError:
-    mend = f". Raise models.{request.role}.max_tokens" if completion.cut_off else ""
-    return ModelError(f"{request.role} `{request.model.name}`: {problem}{mend}")

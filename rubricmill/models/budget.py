@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 from rubricmill.core.errors import Pending
 from rubricmill.core.records import Record
 from rubricmill.models.calls import Request, Tokens
 from rubricmill.models.loops import PerLoop
 from rubricmill.models.store import Store
-from rubricmill.recipe.models import Budget, Model, Prices
+from rubricmill.recipe.models import Budget, Model, Prices, Role
 
 _FREE = Prices(input=0, output=0)
 _ROUNDING = 1e-9
@@ -53,12 +53,12 @@ def dollars_for(prices: Prices | None, prompt: float, reply: float, cached: floa
     return (prompt * prices.input - saved + reply * prices.output) / 1e6
 
 
-class Hold(Record):
+class Reservation(Record):
     """The worst case of one request. A queued request keeps it until its batch comes back."""
 
     build: str
     stage: str
-    role: str
+    role: Role
     model: str
     prices: Prices | None
     prompt_tokens: int
@@ -82,7 +82,7 @@ class Allowance:
         self._store = store
         self._budget = budget
         self._queue = PerLoop(asyncio.Lock)
-        self._in_flight = 0
+        self._in_flight: set[int] = set()
         self._largest_tokens = self._largest_dollars = 0.0
 
     @property
@@ -90,9 +90,10 @@ class Allowance:
         return (self._budget.calls, self._budget.tokens, self._budget.dollars) != (None, None, None)
 
     def spent(self) -> Cost:
-        return Cost(
-            *self._store.rows("SELECT calls, tokens, dollars FROM builds WHERE id=?", self._store.build)[0]
-        )
+        found = self._store.execute("SELECT calls, tokens, dollars FROM builds WHERE id=?", self._store.build)
+        if not found:
+            raise self._store.failure("this build's spending is missing")
+        return Cost(*found[0])
 
     def affords(self, cost: Cost) -> bool:
         """With room left for the worst case of the last request, without which it could not be sent."""
@@ -106,16 +107,14 @@ class Allowance:
         spent = spent or self.spent()
         for unit in ("calls", "tokens", "dollars"):
             cap, more = getattr(self._budget, unit), getattr(cost, unit)
-            if (
-                cap is not None
-                and more != 0
-                and (more is None or getattr(spent, unit) + more > cap + _ROUNDING)
-            ):
+            if cap is None or more == 0:
+                continue
+            if more is None or getattr(spent, unit) + more > cap + _ROUNDING:
                 return f"the budget of {cap:,} {unit} has no room for the next request"
         return None
 
-    def hold_for(self, request: Request, max_tokens: int) -> Hold:
-        return Hold(
+    def reservation_for(self, request: Request, max_tokens: int) -> Reservation:
+        return Reservation(
             build=self._store.build,
             stage=request.stage,
             role=request.role,
@@ -125,61 +124,59 @@ class Allowance:
             reply_tokens=max_tokens,
         )
 
-    def take(self, hold: Hold) -> None:
+    def charge(self, reservation: Reservation) -> None:
         """Charge the worst case at once, or raise Pending."""
-        cost = hold.cost
+        cost, role = reservation.cost, reservation.role
         self._largest_tokens = max(self._largest_tokens, cost.tokens)
         self._largest_dollars = max(self._largest_dollars, cost.dollars or 0)
         with self._store.transaction():
             if exceeded := self.exceeded_by(cost):
                 if self.exceeded_by(replace(cost, calls=0), spent=Cost()):
                     self._warn(
-                        f"One request to the {hold.role} could cost more than the whole budget, so no build "
-                        f"can send it. Raise the budget, or lower models.{hold.role}.max_tokens."
+                        f"One request to the {role} could cost more than the whole budget, so no build "
+                        f"can send it. Raise the budget, or lower models.{role}.max_tokens."
                     )
-                if self._store.rows("SELECT 1 FROM queued LIMIT 1") and not self.exceeded_by(Cost(1)):
+                if self._store.execute("SELECT 1 FROM queued LIMIT 1") and not self.exceeded_by(Cost(1)):
                     raise Pending("batch", "the rest of the budget is held for a batch")
                 raise Pending("budget", exceeded)
-            self._add(hold.build, 1, cost.tokens, cost.dollars or 0)
+            self._add(reservation.build, 1, cost.tokens, cost.dollars or 0)
 
-    async def reserve(self, hold: Hold) -> None:
+    async def reserve(self, reservation: Reservation) -> None:
         """Charge the worst case, after waiting for what requests in flight may give back."""
         async with self._queue.get():
-            while self._in_flight and self.exceeded_by(hold.cost):
+            while self._in_flight and self.exceeded_by(reservation.cost):
                 await asyncio.sleep(0.01)
             with self._store.transaction():
-                self.take(hold)
-                self._in_flight += 1
+                self.charge(reservation)
+                self._in_flight.add(id(reservation))
 
-    def release(self, hold: Hold, used: Tokens | None, *, failed: bool = False) -> None:
-        """End what `reserve` began."""
-        with self._store.transaction():
-            self._in_flight -= 1
-            self.settle(hold, used, failed=failed)
-
-    def settle(self, hold: Hold, used: Tokens | None, *, failed: bool = False) -> None:
+    def settle(self, reservation: Reservation, used: Tokens | None, *, failed: bool = False) -> None:
         """Replace the worst case by what was used. None: the request never left."""
-        held = hold.cost
-        if used is None:
-            self._add(hold.build, -1, -held.tokens, -(held.dollars or 0))
-            return
-        dollars = dollars_for(hold.prices, used.prompt, used.reply, used.cached)
-        self._add(hold.build, 0, used.prompt + used.reply - held.tokens, (dollars or 0) - (held.dollars or 0))
-        self._store.rows(
-            """INSERT INTO usage VALUES (?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
-            calls=calls+1, failed=failed+?5, prompt_tokens=prompt_tokens+?6, reply_tokens=reply_tokens+?7,
-            dollars=dollars+?8""",
-            *(hold.build, hold.stage, hold.role, hold.model, failed, used.prompt, used.reply, dollars),
-        )
+        build, worst = reservation.build, reservation.cost
+        with self._store.transaction():
+            self._in_flight.discard(id(reservation))
+            if used is None:
+                self._add(build, -1, -worst.tokens, -(worst.dollars or 0))
+                return
+            dollars = dollars_for(reservation.prices, used.prompt, used.reply, used.cached)
+            self._add(
+                build, 0, used.prompt + used.reply - worst.tokens, (dollars or 0) - (worst.dollars or 0)
+            )
+            self._store.execute(
+                """INSERT INTO usage VALUES (?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
+                calls=calls+1, failed=failed+?5, prompt_tokens=prompt_tokens+?6, reply_tokens=reply_tokens+?7,
+                dollars=dollars+?8""",
+                *(build, reservation.stage, reservation.role, reservation.model),
+                *(failed, used.prompt, used.reply, dollars),
+            )
 
     def usage(self) -> list[Usage]:
-        columns = [column.name for column in fields(Usage)]
-        found = self._store.rows(f"SELECT {', '.join(columns)} FROM usage WHERE build=?", self._store.build)
-        return [Usage(*row) for row in found]
+        found = self._store.execute("SELECT * FROM usage WHERE build=?", self._store.build)
+        return [Usage(*row[1:]) for row in found]
 
     def mean_reply_tokens(self, role: str, model: str) -> float | None:
         """Over all builds so far, once there are enough replies to tell."""
-        replies, tokens = self._store.rows(
+        replies, tokens = self._store.execute(
             "SELECT total(calls - failed), total(reply_tokens) FROM usage WHERE role=? AND model=?",
             role,
             model,
@@ -187,7 +184,7 @@ class Allowance:
         return float(tokens / replies) if replies >= 20 else None
 
     def _add(self, build: str, calls: int, tokens: float, dollars: float) -> None:
-        self._store.rows(
+        self._store.execute(
             "UPDATE builds SET calls=calls+?, tokens=tokens+?, dollars=dollars+? WHERE id=?",
             *(calls, tokens, dollars, build),
         )

@@ -16,19 +16,17 @@ class ReplyCache:
         self._weights_seen: set[tuple[str, str, str]] = set()
 
     def get(self, key: str) -> Completion | None:
-        found = self._store.rows(
+        found = self._store.execute(
             "SELECT content, reasoning, cut_off, refused, spoiled_in FROM replies WHERE key=?", key
         )
-        if not found:
+        if not found or (found[0][4] is not None and found[0][4] != self._store.build):
             return None
-        content, reasoning, cut_off, refused, spoiled_in = found[0]
-        if spoiled_in is not None and spoiled_in != self._store.build:
-            return None
+        content, reasoning, cut_off, refused, _ = found[0]
         return Completion(content, reasoning, bool(cut_off), bool(refused))
 
     def put(self, key: str, completion: Completion) -> None:
         if self._store.path:
-            self._store.rows(
+            self._store.execute(
                 """INSERT INTO replies (key, content, reasoning, cut_off, refused) VALUES (?1, ?2, ?3, ?4, ?5)
                 ON CONFLICT DO UPDATE SET content=?2, reasoning=?3, cut_off=?4, refused=?5, spoiled_in=NULL
                 WHERE spoiled_in IS NOT NULL""",
@@ -39,22 +37,22 @@ class ReplyCache:
                 completion.refused,
             )
 
-    def spoil(self, keys: Iterable[str]) -> None:
-        """Unusable replies are replayed until this build ends, and asked for anew by the next."""
+    def mark_unusable(self, keys: Iterable[str]) -> None:
+        """They are replayed until this build ends, and asked for anew by the next."""
         for key in keys:
-            self._store.rows(
+            self._store.execute(
                 """UPDATE replies SET spoiled_in=?, times_spoiled=times_spoiled+1
                 WHERE key=? AND spoiled_in IS NULL""",
                 self._store.build,
                 key,
             )
 
-    def times_spoiled(self, key: str) -> int | None:
+    def times_unusable(self, key: str) -> int | None:
         """None if the request has never had a reply."""
-        found = self._store.rows("SELECT times_spoiled FROM replies WHERE key=?", key)
+        found = self._store.execute("SELECT times_spoiled FROM replies WHERE key=?", key)
         return int(found[0][0]) if found else None
 
-    def notice_weights(self, role: Role, model: Model, kind: str, reported: object) -> None:
+    def check_weights(self, role: Role, model: Model, kind: str, reported: object) -> None:
         """Compare what a server says that it serves with what it said when the cache began."""
         if not isinstance(reported, str) or not reported or (role, kind, reported) in self._weights_seen:
             return
@@ -62,7 +60,7 @@ class ReplyCache:
         name = f"{role} {model.name} {model.revision} {kind}"
         first = self._store.note("weights", name)
         if first is None:
-            self._store.keep_note("weights", name, reported)
+            self._store.set_note("weights", name, reported)
         elif first != reported:
             self._warn(
                 f"models.{role}: `{model.name}` is now `{reported}`, but its earlier replies came from "

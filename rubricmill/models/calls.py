@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -20,6 +20,8 @@ Turn = dict[str, str]
 # A chat template adds markers to each turn, and may add a system prompt of its own.
 _TEMPLATE_TOKENS = 128
 _TOKENS_A_TURN = 16
+_SERVER_MAX_TOKENS = 4096
+_EMBEDDED_MAX_TOKENS = 256
 
 
 class TooLong(ModelError):
@@ -64,6 +66,22 @@ class Request:
         text = sum(len(turn["content"].encode()) + _TOKENS_A_TURN for turn in self.turns)
         return _TEMPLATE_TOKENS + text + (len(orjson.dumps(self.schema)) if self.schema else 0)
 
+    def error(self, message: str, *, too_long: bool = False) -> ModelError:
+        return (TooLong if too_long else ModelError)(f"{self.role} `{self.model.name}`: {message}")
+
+
+def sampling_of(
+    role: Role, model: Model, max_tokens: int | None = None, temperature: float | None = None
+) -> dict[str, Any]:
+    """The recipe's settings, else the task's, else the role's defaults."""
+    usual = _EMBEDDED_MAX_TOKENS if model.local else _SERVER_MAX_TOKENS
+    # Spelled out for the policy, because a server's own defaults are seldom those of a trainer.
+    sampling: dict[str, Any] = {"temperature": 1.0, "top_p": 1.0} if role == "policy" else {}
+    sampling["max_tokens"] = max_tokens or usual
+    if temperature is not None:
+        sampling["temperature"] = float(temperature)
+    return sampling | model.sampling
+
 
 def may_grow(role: Role, model: Model) -> bool:
     """Whether the limit on a reply is only a task's guess. For the policy it is part of what is measured."""
@@ -88,6 +106,9 @@ class Completion:
     refused: bool = False
 
 
+Complete = Callable[[Request], Awaitable[Completion]]
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -99,11 +120,11 @@ async def gather(*awaitables: Awaitable[T]) -> list[T]:
     results = await asyncio.gather(*awaitables, return_exceptions=True)
     errors = [result for result in results if isinstance(result, BaseException)]
     if errors:
-        raise max(errors, key=_gravity)
+        raise max(errors, key=_severity)
     return [result for result in results if not isinstance(result, BaseException)]
 
 
-def _gravity(error: BaseException) -> int:
+def _severity(error: BaseException) -> int:
     """A row that waits for a batch is not given up: its build must stay open until the results are in."""
     if isinstance(error, Pending):
         return 3 if error.reason == "batch" else 2

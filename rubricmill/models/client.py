@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -16,16 +17,17 @@ from pydantic import BaseModel
 from rubricmill.core.errors import InputError, ModelError, Pending
 from rubricmill.core.records import Message
 from rubricmill.core.templates import Templates
-from rubricmill.models.asking import Complete, Spoil, ask_for_json, ask_for_text
+from rubricmill.models.asking import Unusable, ask_for_json, ask_for_text
 from rubricmill.models.backends import Backends
-from rubricmill.models.books import Books
+from rubricmill.models.batches.api import BatchApi
+from rubricmill.models.batches.files import BatchFiles
+from rubricmill.models.batches.queue import Queue
 from rubricmill.models.budget import Cost, Usage, prices_of
-from rubricmill.models.calls import Completion, Reply, Request, TooLong, turns_of
-from rubricmill.models.embedded import located
+from rubricmill.models.calls import Completion, Reply, Request, TooLong, sampling_of, turns_of
 from rubricmill.models.estimates import CallEstimate, cost_range
+from rubricmill.models.json_schema import schema_of
 from rubricmill.models.loops import PerLoop
-from rubricmill.models.sampling import sampling_of
-from rubricmill.models.shapes import schema_of
+from rubricmill.models.state import ClientState, SettingNames
 from rubricmill.recipe.models import ROLES, Budget, ModelRoles, Role
 
 T = TypeVar("T", bound=BaseModel)
@@ -62,19 +64,20 @@ class Models:
         api_keys: Mapping[Role, str] | None = None,
         folder: Path = Path(),
         templates: Templates | None = None,
+        names: SettingNames | None = None,
     ) -> None:
         self.roles = roles
-        self._folder = folder
         self._templates = templates or Templates()
         self.needed: set[Role] = set()
         """The roles to check before the first paid call, so that a typo in any costs nothing."""
         budget = budget or Budget()
         if budget.dollars is not None:
             _require_prices(roles)
-        self._books = Books(cache, budget, log)
-        self._backends = Backends(
-            roles, self._books, api_keys or {}, cache and cache.parent / "batch", folder
-        )
+        self._state = ClientState(roles, cache, budget, log, names or SettingNames())
+        queue = self._queue = Queue(self._state)
+        self._backends = Backends(self._state, queue, api_keys or {}, folder)
+        self._batch_api = BatchApi(queue, self._state, self._backends.server)
+        self._batch_files = BatchFiles((cache.parent if cache else folder) / "batch", queue, self._state)
         self._in_flight: PerLoop[dict[str, asyncio.Future[Completion | Exception | None]]] = PerLoop(dict)
         self._sessions = 0
 
@@ -89,7 +92,7 @@ class Models:
     ) -> Reply:
         """The policy's text is what a trainer would see, think block and all; other roles' is the answer."""
         request = self._request(role, messages, sample, max_tokens, temperature)
-        return await self._watched(request, lambda complete, spoil: ask_for_text(request, complete, spoil))
+        return await self._watched(request, ask_for_text(request, self._complete))
 
     async def ask_json(
         self,
@@ -105,8 +108,7 @@ class Models:
         """A reply that does not fit, or for which `check` raises ValueError, is asked for again."""
         request = self._request(role, messages, sample, max_tokens, temperature, schema_of(shape))
         return await self._watched(
-            request,
-            lambda complete, spoil: ask_for_json(request, complete, spoil, shape, check, self._templates),
+            request, ask_for_json(request, self._complete, shape, check, self._templates)
         )
 
     def name(self, role: Role) -> str:
@@ -126,11 +128,6 @@ class Models:
             del settings["max_tokens"]
         return settings
 
-    def tokenizer(self, role: Role) -> str | None:
-        model = self.roles.of(role)
-        name = model.tokenizer or model.local
-        return name and located(name, self._folder)
-
     def batched(self, role: Role) -> bool:
         return self.roles.of(role).batch is not None
 
@@ -147,24 +144,27 @@ class Models:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._books.warnings)
+        return list(self._state.warnings)
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[None]:
         """As it ends, queued requests go out as batches, and this loop's connections close."""
         if not self._sessions:
-            self._books.resume()
+            self._state.stopped_by = None
         self._sessions += 1
         try:
             yield
-            await self._backends.batches.send()
+            if self._state.in_a_build:
+                self._queue.cut_into_batches()
+                self._batch_files.sync()
+                await self._batch_api.send()
         finally:
             self._sessions -= 1
             await self._backends.close()
 
     @contextmanager
     def calling(self, stage: str, *, spend: bool = True) -> Iterator[Tally]:
-        """Book this task's calls to a stage. Without `spend`, a call that is not cached raises Pending."""
+        """Charge this task's calls to a stage. Without `spend`, a call that is not cached raises Pending."""
         tally = Tally(stage, spend)
         token = _TALLY.set(tally)
         try:
@@ -178,44 +178,45 @@ class Models:
 
     async def collect_batches(self) -> int:
         """Take in finished batches and result files. Returns the number of results taken."""
-        return await self._backends.batches.collect()
+        taken = self._batch_files.sync() + await self._batch_api.collect()
+        self._state.raise_if_stopped()
+        return taken
 
     def waiting(self) -> list[str]:
         """A line for each batch or file that the build waits for."""
-        return self._backends.batches.waiting()
+        return self._batch_files.waiting() + self._batch_api.waiting()
 
     def withdraw_files(self) -> None:
         """Take back the files of requests. What is still needed is asked again; late results count."""
-        self._backends.batches.withdraw_files()
+        self._batch_files.withdraw()
 
     def cost(self, estimates: Iterable[CallEstimate]) -> tuple[Cost, Cost]:
         """Low and high."""
         low, high = Cost(), Cost()
-        means: dict[Role, float | None] = {}
+        mean_reply_tokens = functools.cache(self._state.allowance.mean_reply_tokens)
         for estimate in estimates:
             model = self.roles.of(estimate.role)
-            if estimate.role not in means:
-                means[estimate.role] = self._books.allowance.mean_reply_tokens(estimate.role, model.name)
-            least, most = cost_range(estimate, model, means[estimate.role])
+            least, most = cost_range(estimate, model, mean_reply_tokens(estimate.role, model.name))
             low, high = low + least, high + most
         return low, high
 
     def affords(self, cost: Cost) -> bool:
-        return self._books.allowance.affords(cost)
+        return self._state.allowance.affords(cost)
 
     @property
     def capped(self) -> bool:
-        return self._books.allowance.capped
+        return self._state.allowance.capped
 
     def usage(self) -> list[Usage]:
         """Of this build, over all its runs."""
-        return self._books.allowance.usage()
+        return self._state.allowance.usage()
 
     def end_build(self) -> None:
         """The next call begins a new build, with a new allowance, and tries again what failed."""
-        self._backends.batches.withdraw()
-        self._books.store.end_build()
-        self._backends.forget()
+        self._batch_files.withdraw()
+        self._batch_api.withdraw()
+        self._state.store.end_build()
+        self._backends.reset()
 
     def _request(
         self,
@@ -232,19 +233,20 @@ class Models:
             role, model, turns_of(messages), sample, sampling, schema, tally.stage if tally else ""
         )
 
-    async def _watched(self, request: Request, asking: Callable[[Complete, Spoil], Awaitable[R]]) -> R:
-        tally = _TALLY.get()
-        if tally is not None and not tally.spend:
-            return await asking(self._complete, lambda keys: None)
+    async def _watched(self, request: Request, asking: Awaitable[R]) -> R:
+        """Tell the circuit breaker and the cache how it went, unless this is a dry run."""
+        if (tally := _TALLY.get()) is not None and not tally.spend:
+            return await asking
         try:
-            result = await asking(self._complete, self._books.cache.spoil)
-        except TooLong:
-            # It is free, says nothing of the server's health, and the caller may try a shorter prompt.
-            raise
+            result = await asking
         except ModelError as error:
-            self._books.failed(request, str(error))
+            if isinstance(error, Unusable):
+                self._state.cache.mark_unusable(error.keys)
+            # Too long a prompt is free, and says nothing of the server's health.
+            if not isinstance(error, TooLong):
+                self._state.failed(request, error)
             raise
-        self._books.succeeded(request)
+        self._state.succeeded(request)
         return result
 
     async def _complete(self, request: Request) -> Completion:
@@ -252,7 +254,7 @@ class Models:
         tally = _TALLY.get() or Tally()
         in_flight = self._in_flight.get()
         while (
-            (found := self._books.cache.get(request.key)) is None and tally.spend and request.key in in_flight
+            (found := self._state.cache.get(request.key)) is None and tally.spend and request.key in in_flight
         ):
             shared = await asyncio.shield(in_flight[request.key])
             if isinstance(shared, Exception):

@@ -28,14 +28,14 @@ if TYPE_CHECKING:
 
 # A short placeholder, such as EMPTY, is no secret, and may well be a word of a reply.
 _SHORTEST_SECRET = 12
-_SECONDS_SHUNNED = 10
+_SECONDS_DOWN = 10
 
 
 class Connection:
     def __init__(self, address: str, key: str | None, timeout: float) -> None:
         self.address = address
         self.in_flight = 0
-        self.shunned_until = 0.0
+        self.down_until = 0.0
         parts = urlsplit(address)
         self._root = parts._replace(query="").geturl().rstrip("/")
         self._query = dict(parse_qsl(parts.query)) or None
@@ -101,7 +101,7 @@ class Connection:
             ):
                 content = await response.read()
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            self.shunned_until = time.monotonic() + _SECONDS_SHUNNED
+            self.down_until = time.monotonic() + _SECONDS_DOWN
             cause = getattr(error, "os_error", None) or "timed out"
             return Failed("unreachable", f"cannot reach {self.address} ({cause})", used=None)
         except TimeoutError:

@@ -1,6 +1,6 @@
 """The body of a request, in the form that one server accepts.
 
-A server's quirks are learned from its refusals. They change how a request is sent and not its key, so
+Workarounds are learned from a server's refusals. They change how a request is sent and not its key, so
 learning one costs no cached reply.
 """
 
@@ -10,16 +10,15 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from rubricmill.models.calls import Request, may_grow
+from rubricmill.models.calls import Request
+from rubricmill.models.json_schema import without_bounds, without_long_bounds
 from rubricmill.models.outcomes import Answered, Failed
-from rubricmill.models.shapes import without_bounds, without_long_bounds
 from rubricmill.recipe.models import Model
 
-Quirks = frozenset[str]
+Workarounds = frozenset[str]
+"""Of `max_completion_tokens`, `reasons`, and `no_` with what is left out, such as `no_top_p`."""
 
-REASONING_TOKENS = 8192
-"""Added to a task's limit, which allows only for the answer, once a model is seen to reason."""
-
+OPTIONAL_SETTINGS = ("top_p", "temperature", "reasoning_effort")
 _REFUSES = re.compile(
     r"unsupported|not support|n't support|not allowed|not permitted|unrecognized|unknown|unexpected|invalid"
     r"|only the default|cannot both|deprecated"
@@ -30,28 +29,23 @@ _ABOUT_JSON = re.compile(
 _ABOUT_BOUNDS = re.compile(r"(min|max)(length|items|imum)|pattern|not permitted|keyword")
 
 
-def known_quirks(model: Model) -> Quirks:
+def known_workarounds(model: Model) -> Workarounds:
     hosts = [urlsplit(address).hostname or "" for address in model.addresses]
-    quirks = set()
+    workarounds = set()
     if any(host.endswith((".openai.com", ".azure.com")) for host in hosts) or (
         model.batch and re.match(r"gpt-[5-9]|o\d", model.name)
     ):
-        quirks.add("max_completion_tokens")
+        workarounds.add("max_completion_tokens")
     if model.reasoning_effort not in (None, "none"):
-        quirks.add("reasons")
-    return frozenset(quirks)
+        workarounds.add("reasons")
+    return frozenset(workarounds)
 
 
-def token_limit(request: Request, quirks: Quirks) -> int:
-    grows = "reasons" in quirks and may_grow(request.role, request.model)
-    return request.max_tokens + (REASONING_TOKENS if grows else 0)
-
-
-def body_of(request: Request, quirks: Quirks, limit: int) -> dict[str, Any]:
+def body_of(request: Request, workarounds: Workarounds, limit: int) -> dict[str, Any]:
     body: dict[str, Any] = {"model": request.model.name, "messages": request.turns}
-    body["max_completion_tokens" if "max_completion_tokens" in quirks else "max_tokens"] = limit
-    for name in ("temperature", "top_p", "reasoning_effort"):
-        if name in request.sampling and f"no_{name}" not in quirks:
+    body["max_completion_tokens" if "max_completion_tokens" in workarounds else "max_tokens"] = limit
+    for name in OPTIONAL_SETTINGS:
+        if name in request.sampling and f"no_{name}" not in workarounds:
             body[name] = request.sampling[name]
     body |= request.sampling.get("extra_body", {})
     if isinstance(body.get("seed"), int):
@@ -59,26 +53,28 @@ def body_of(request: Request, quirks: Quirks, limit: int) -> dict[str, Any]:
         body["seed"] += request.sample
     if request.schema is None:
         return body
-    if "no_json_schema" not in quirks:
+    if "no_json_schema" not in workarounds:
         name = re.sub(r"[^\w-]", "_", request.schema["title"], flags=re.ASCII)[:64]
-        schema = (without_bounds if "no_bounds" in quirks else without_long_bounds)(request.schema)
+        schema = (without_bounds if "no_bounds" in workarounds else without_long_bounds)(request.schema)
         body["response_format"] = {
             "type": "json_schema",
             "json_schema": {"name": name, "strict": True, "schema": schema},
         }
         return body
-    if "no_json_object" not in quirks:
+    if "no_json_object" not in workarounds:
         body["response_format"] = {"type": "json_object"}
     *earlier, last = request.turns
     shown = f"{last['content']}\n\nJSON Schema of your reply:\n{orjson.dumps(request.schema).decode()}"
     return body | {"messages": [*earlier, {**last, "content": shown}]}
 
 
-def quirks_shown(outcome: Answered | Failed, body: dict[str, Any], quirks: Quirks) -> Quirks:
-    """What the outcome of sending `body` teaches beyond `quirks`."""
+def new_workarounds(
+    outcome: Answered | Failed, body: dict[str, Any], workarounds: Workarounds
+) -> Workarounds:
+    """What the outcome of sending `body` teaches beyond `workarounds`."""
     if isinstance(outcome, Answered):
-        return frozenset({"reasons"} if outcome.reasoned else ()) - quirks
-    if outcome.cause not in ("rejected", "passing", "model"):
+        return frozenset({"reasons"} if outcome.reasoned else ()) - workarounds
+    if outcome.cause not in ("rejected", "transient", "model"):
         return frozenset()
     said = outcome.message.lower()
     if (
@@ -87,26 +83,12 @@ def quirks_shown(outcome: Answered | Failed, body: dict[str, Any], quirks: Quirk
         and ("max_completion_tokens" in said or _REFUSES.search(said))
     ):
         return frozenset({"max_completion_tokens"})
-    for name in ("top_p", "temperature", "reasoning_effort"):
+    for name in OPTIONAL_SETTINGS:
         if name in body and name in said and _REFUSES.search(said):
             return frozenset({f"no_{name}"})
     if "response_format" in body and _ABOUT_JSON.search(said):
-        if "no_json_schema" in quirks:
+        if "no_json_schema" in workarounds:
             return frozenset({"no_json_object"})
-        bounds_only = "no_bounds" not in quirks and _ABOUT_BOUNDS.search(said)
+        bounds_only = "no_bounds" not in workarounds and _ABOUT_BOUNDS.search(said)
         return frozenset({"no_bounds" if bounds_only else "no_json_schema"})
     return frozenset()
-
-
-def starved(outcome: Answered | Failed, shown: Quirks) -> bool:
-    """Reasoning that no one had allowed for used up the reply's tokens."""
-    return isinstance(outcome, Answered) and outcome.completion.cut_off and "reasons" in shown
-
-
-def ignored_settings(request_role: str, model: Model, shown: Quirks) -> list[str]:
-    """A warning for each refused setting that the user chose, or that the measure of difficulty rests on."""
-    return [
-        f"models.{request_role}: `{model.name}` refuses `{name}`, so its own default is used."
-        for name in ("temperature", "top_p", "reasoning_effort")
-        if f"no_{name}" in shown and (getattr(model, name) is not None or request_role == "policy")
-    ]

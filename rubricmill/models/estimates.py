@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from rubricmill.models.budget import Cost, dollars_for, prices_of
-from rubricmill.models.calls import may_grow
-from rubricmill.models.sampling import sampling_of
+from rubricmill.models.calls import may_grow, sampling_of
 from rubricmill.recipe.models import Model, Role
 
 _USUAL_REPLY_TOKENS = 500

@@ -5,8 +5,6 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import orjson
-
 from rubricmill.core.text import well_formed
 from rubricmill.models.calls import Completion, Tokens, Turn
 
@@ -15,7 +13,7 @@ Cause = Literal[
     "dropped",  # sent, and perhaps billed, but no whole response came
     "timeout",
     "overloaded",
-    "passing",
+    "transient",
     "empty",
     "quota",
     "key",
@@ -58,18 +56,15 @@ class Failed:
     status: int | None = None
 
     @property
-    def may_pass(self) -> bool:
-        return self.cause in ("unreachable", "dropped", "timeout", "overloaded", "passing", "empty")
+    def retryable(self) -> bool:
+        return self.cause in ("unreachable", "dropped", "timeout", "overloaded", "transient", "empty")
 
 
 def decoded(raw: bytes | str) -> Any:
     """JSON, or else the text."""
+    text = raw if isinstance(raw, str) else raw.decode("utf-8-sig", errors="replace")
     try:
-        return orjson.loads(raw)
-    except orjson.JSONDecodeError:
-        text = raw if isinstance(raw, str) else raw.decode(errors="replace")
-    try:
-        # A model can stop between the halves of a surrogate pair, which only this parser accepts.
+        # A model can stop between the halves of a surrogate pair, which orjson refuses.
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
@@ -90,7 +85,7 @@ def outcome_of(status: int, body: Any, worst: Tokens) -> Answered | Failed:
     usage = body.get("usage")
     used = _used(usage) or Tokens(worst.prompt, min(worst.reply, len((content + reasoning).encode())))
     if finish in ("error", "abort") or choice.get("error"):
-        return Failed("passing", f"the reply broke off: {_brief(choice.get('error') or finish)}", used)
+        return Failed("transient", f"the reply broke off: {_brief(choice.get('error') or finish)}", used)
     if finish == "content_filter":
         return Failed("rejected", "the server's content filter withheld the reply", used)
     cut_off = finish == "length"
@@ -121,7 +116,7 @@ def _cause(status: int, said: str) -> Cause:
         return "key"
     if status in (404, 405) or 300 <= status < 400 or (status < 500 and _NO_MODEL.search(said)):
         return "model"
-    return "rejected" if 400 <= status < 500 and status not in (408, 409, 425, 499) else "passing"
+    return "rejected" if 400 <= status < 500 and status not in (408, 409, 425, 499) else "transient"
 
 
 def was_truncated(turns: list[Turn], used: Tokens) -> bool:

@@ -5,25 +5,17 @@ import random
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
-from rubricmill.core.errors import InputError, ModelError, Pending, RunError
-from rubricmill.models.books import Books
-from rubricmill.models.calls import Completion, Request, Tokens, TooLong, may_grow
+from rubricmill.core.errors import InputError, Pending, RunError
+from rubricmill.models.attempt import Attempt
+from rubricmill.models.calls import Completion, Request, Tokens
 from rubricmill.models.connection import Connection
-from rubricmill.models.dialects import (
-    Quirks,
-    body_of,
-    ignored_settings,
-    known_quirks,
-    quirks_shown,
-    starved,
-    token_limit,
-)
+from rubricmill.models.dialects import Workarounds, known_workarounds
 from rubricmill.models.loops import PerLoop
 from rubricmill.models.outcomes import Answered, Failed, was_truncated
-from rubricmill.models.throttle import HeadStart, Pace, Slots
-from rubricmill.recipe.models import Model
+from rubricmill.models.state import ClientState
+from rubricmill.models.throttle import ConcurrencyLimit, FirstRequestAlone, RateLimit
+from rubricmill.recipe.models import Model, Role
 
 _LONGEST_WAIT = 300
 _RETRIES_PAID_IN_FULL = 3
@@ -34,15 +26,15 @@ _NO_FORMAT = frozenset({"no_json_schema", "no_json_object"})
 @dataclass
 class _Pool:
     connections: list[Connection]
-    slots: Slots
-    head_start: HeadStart = field(default_factory=HeadStart)
+    slots: ConcurrencyLimit
+    first_alone: FirstRequestAlone = field(default_factory=FirstRequestAlone)
     pacing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def least_busy(self) -> Connection:
         now = time.monotonic()
         # Rotated, so that ties go to each address in turn.
         self.connections.append(self.connections.pop(0))
-        return min(self.connections, key=lambda each: (each.shunned_until > now, each.in_flight))
+        return min(self.connections, key=lambda each: (each.down_until > now, each.in_flight))
 
 
 @dataclass
@@ -51,40 +43,38 @@ class _Tries:
 
     failures: Counter[str] = field(default_factory=Counter)
     halvings: int = 0
-    guessed: Quirks = frozenset()
+    guessed: Workarounds = frozenset()
     """Tried on a rejection that names no cause, and believed only if the request then passes."""
 
 
-def refusal(role: str, model: Model, failed: Failed) -> InputError:
+def refusal(state: ClientState, role: Role, failed: Failed) -> InputError:
     """The error for a wrong key or name."""
+    model, names = state.roles.of(role), state.names
     if failed.cause == "key":
-        mend = f"Check the key in {model.api_key_env}" if model.api_key_env else "Set `api_key_env`"
-        return InputError(f"models.{role}: the server refused the key. {mend}. It said: {failed.message}")
-    return InputError(
-        f"models.{role}: the server does not know the model `{model.name}`. Check `model`, and that "
-        f"`base_url` ends as the server expects, usually in /v1. It said: {failed.message}"
-    )
-
-
-def request_error(request: Request, cause: str, message: str) -> ModelError:
-    kind = TooLong if cause == "too_long" else ModelError
-    return kind(f"{request.role} `{request.model.name}`: {message}")
+        mend = f"Check the key in {model.api_key_env}" if model.api_key_env else f"Set {names.api_key}"
+        problem = f"the server refused the key. {mend}"
+    else:
+        problem = (
+            f"the server does not know the model `{model.name}`. Check {names.model}, and that "
+            f"{names.base_url} ends as the server expects, usually in /v1"
+        )
+    return InputError(state.about(role, f"{problem}. It said: {failed.message}"))
 
 
 class Server:
     """Shared by the roles that use one model at the same addresses, with the same limits."""
 
-    def __init__(self, model: Model, key: str | None, books: Books) -> None:
+    def __init__(self, model: Model, key: str | None, state: ClientState) -> None:
         self.quota_exhausted: str | None = None
-        self._books = books
-        self._quirks = known_quirks(model)
+        self._state = state
+        self._workarounds = known_workarounds(model)
         self._takes_format = False
-        self._requests = Pace(model.requests_per_minute)
-        self._tokens = Pace(model.tokens_per_minute)
+        self._requests = RateLimit(model.requests_per_minute)
+        self._tokens = RateLimit(model.tokens_per_minute)
         self._pools = PerLoop(
             lambda: _Pool(
                 [Connection(address, key, model.timeout) for address in model.addresses],
-                Slots(model.concurrency),
+                ConcurrencyLimit(model.concurrency),
             )
         )
 
@@ -99,99 +89,90 @@ class Server:
 
     async def complete(self, request: Request) -> Completion:
         pool = self._pools.get()
-        await pool.slots.take()
+        await pool.slots.acquire()
         try:
-            await pool.head_start.wait()
+            await pool.first_alone.wait()
             tries = _Tries()
             while (completion := await self._try(request, pool, tries)) is None:
                 await pool.slots.keep_or_wait()
             return completion
         finally:
-            pool.head_start.end()
-            pool.slots.give_back()
+            pool.first_alone.end()
+            pool.slots.release()
 
     async def _try(self, request: Request, pool: _Pool, tries: _Tries) -> Completion | None:
         """None: send it again."""
-        books = self._books
+        state = self._state
         self._raise_if_closed()
-        quirks = self._quirks | tries.guessed
-        limit = token_limit(request, quirks) >> tries.halvings
-        body = body_of(request, quirks, limit)
-        hold = books.allowance.hold_for(request, limit)
-        expected = hold.prompt_tokens // 3 + limit
+        attempt = Attempt.of(state, request, self._workarounds | tries.guessed, tries.halvings)
+        reservation = attempt.reservation
+        expected = reservation.prompt_tokens // 3 + reservation.reply_tokens
         async with pool.pacing:
-            if not books.allowance.exceeded_by(hold.cost):
+            if not state.allowance.exceeded_by(reservation.cost):
                 await self._requests.wait(1)
                 await self._tokens.wait(expected)
-            await books.allowance.reserve(hold)
+            await state.allowance.reserve(reservation)
         outcome: Answered | Failed = Failed("unreachable", "not sent", used=None)
         try:
             self._raise_if_closed()
-            outcome = Failed("dropped", "cancelled", hold.worst)
-            outcome = await pool.least_busy().chat(body, hold.worst)
+            outcome = Failed("dropped", "cancelled", reservation.worst)
+            outcome = await pool.least_busy().chat(attempt.body, reservation.worst)
         except BaseException:
-            books.allowance.release(hold, outcome.used, failed=True)
+            state.allowance.settle(reservation, outcome.used, failed=True)
             raise
         used = outcome.used or Tokens()
         self._tokens.refund(expected - used.prompt - used.reply)
-        if used != hold.worst and was_truncated(request.turns, used):
+        if used != reservation.worst and was_truncated(request.turns, used):
             message = (
                 f"the server read only {used.prompt} tokens of a longer prompt; raise its context length"
             )
             outcome = Failed("too_long", message, used)
-        shown = quirks_shown(outcome, body, quirks)
-        self._quirks |= shown
-        for warning in ignored_settings(request.role, request.model, shown):
-            books.warn(warning)
-        if isinstance(outcome, Failed):
-            books.allowance.release(hold, outcome.used, failed=True)
-            if not shown:
-                await self._recover(request, pool, tries, body, limit, outcome)
+        kept, new = attempt.settle(state, outcome)
+        self._workarounds |= new
+        if isinstance(outcome, Failed) and not new:
+            await self._recover(request, pool, tries, attempt, outcome)
+        if isinstance(outcome, Failed) or not kept:
             return None
-        if starved(outcome, shown) and may_grow(request.role, request.model):
-            books.allowance.release(hold, used, failed=True)
-            return None
-        books.commit(request.key, outcome.completion, hold, outcome.used)
-        books.cache.notice_weights(request.role, request.model, "name", outcome.model)
-        self._quirks |= tries.guessed
-        self._takes_format |= "response_format" in body
+        self._workarounds |= tries.guessed
+        self._takes_format |= "response_format" in attempt.body
         pool.slots.succeeded()
         return outcome.completion
 
     def _raise_if_closed(self) -> None:
-        self._books.raise_if_stopped()
+        self._state.raise_if_stopped()
         if self.quota_exhausted:
             raise Pending("quota", self.quota_exhausted)
 
     async def _recover(
-        self, request: Request, pool: _Pool, tries: _Tries, body: dict[str, Any], limit: int, failed: Failed
+        self, request: Request, pool: _Pool, tries: _Tries, attempt: Attempt, failed: Failed
     ) -> None:
         """Return when the request is worth sending again; otherwise raise."""
-        role, model, books = request.role, request.model, self._books
+        role, model, state = request.role, request.model, self._state
         if failed.cause in ("key", "model"):
-            raise books.stop(refusal(role, model, failed))
+            raise state.stop(refusal(state, role, failed))
         if failed.cause == "quota" or (failed.retry_after or 0) > _LONGEST_WAIT:
             detail = f"the quota of the {role}'s server is used up: {failed.message}"
-            self.quota_exhausted = detail if books.in_a_build else None
+            self.quota_exhausted = detail if state.in_a_build else None
             raise Pending("quota", detail)
-        if failed.cause == "too_long" and _room_for_less(model, limit, failed):
+        if failed.cause == "too_long" and _room_for_less(model, attempt.reservation.reply_tokens, failed):
             tries.halvings += 1
             return
         if failed.cause == "rejected" and failed.status in (400, 422):
             if extra := next((name for name in model.extra_body if _names(failed, name)), None):
-                message = f"models.{role}: the server refuses `{extra}` of `extra_body`: {failed.message}"
-                raise books.stop(InputError(message))
-            if "response_format" in body and not self._takes_format:
+                message = f"the server refuses `{extra}` of `extra_body`: {failed.message}"
+                raise state.stop(InputError(state.about(role, message)))
+            if "response_format" in attempt.body and not self._takes_format:
                 tries.guessed = _NO_FORMAT
                 return
         tries.failures[failed.cause] += 1
         count = tries.failures.total()
         paid_in_full = tries.failures["timeout"] + tries.failures["empty"]
-        if not failed.may_pass or count > model.retries or paid_in_full > _RETRIES_PAID_IN_FULL:
+        if not failed.retryable or count > model.retries or paid_in_full > _RETRIES_PAID_IN_FULL:
             if failed.cause == "unreachable":
-                mend = "Start it and run again; every reply so far is kept."
-                raise books.stop(RunError(f"models.{role}: the server is down: {failed.message}. {mend}"))
-            raise request_error(request, failed.cause, failed.message)
+                kept = "; every reply so far is kept" if state.in_a_build else ""
+                message = f"the server is down: {failed.message}. Start it and run again{kept}."
+                raise state.stop(RunError(state.about(role, message)))
+            raise request.error(failed.message, too_long=failed.cause == "too_long")
         if failed.cause in ("overloaded", "timeout"):
             pool.slots.overloaded()
         # The slot is kept meanwhile, or the queue behind it would run into the same trouble.

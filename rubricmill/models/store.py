@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -42,15 +42,19 @@ class Store:
         self._database: sqlite3.Connection | None = None
         self._build: str | None = None
 
-    def rows(self, statement: str, *values: object) -> list[Any]:
+    def execute(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
             try:
                 return (self._database or self._open()).execute(statement, values).fetchall()
-            except (sqlite3.Error, OSError) as error:
-                raise RunError(
-                    f"The reply cache {self.path} failed: {error}. See that its disk is local, writable and "
-                    "not full. If the file is damaged, restore it or move it away."
-                ) from error
+            except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+                raise self.failure(error) from error
+
+    def load(self, blob: bytes, parse: Callable[[bytes], Any] = orjson.loads) -> Any:
+        """A stored JSON value. SQLite does not notice damage inside one."""
+        try:
+            return parse(blob)
+        except ValueError as error:
+            raise self.failure("a value in it cannot be read") from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -58,43 +62,42 @@ class Store:
             if self._database is not None and self._database.in_transaction:
                 yield
                 return
-            self.rows("BEGIN IMMEDIATE")
+            self.execute("BEGIN IMMEDIATE")
             try:
                 yield
-                self.rows("COMMIT")
+                self.execute("COMMIT")
             finally:
                 if self._database is not None and self._database.in_transaction:
                     self._database.rollback()
                     self._build = None
 
     def note(self, kind: str, name: str) -> Any:
-        found = self.rows("SELECT value FROM notes WHERE kind=? AND name=?", kind, name)
-        return orjson.loads(found[0][0]) if found else None
+        found = self.execute("SELECT value FROM notes WHERE kind=? AND name=?", kind, name)
+        return self.load(found[0][0]) if found else None
 
-    def keep_note(self, kind: str, name: str, value: object) -> None:
-        self.rows("REPLACE INTO notes VALUES (?, ?, ?)", kind, name, orjson.dumps(value))
+    def set_note(self, kind: str, name: str, value: object) -> None:
+        self.execute("REPLACE INTO notes VALUES (?, ?, ?)", kind, name, orjson.dumps(value))
 
     @property
     def build(self) -> str:
         """The build that has not ended, however many processes it has taken."""
         if self._build is None:
             with self.transaction():
-                found = self.rows("SELECT id FROM builds WHERE NOT ended") or self.rows(
+                found = self.execute("SELECT id FROM builds WHERE NOT ended") or self.execute(
                     "INSERT INTO builds (id) VALUES (?) RETURNING id", uuid.uuid4().hex[:12]
                 )
                 self._build = str(found[0][0])
         return self._build
 
     def end_build(self) -> None:
-        self.rows("UPDATE builds SET ended=1 WHERE NOT ended")
+        self.execute("UPDATE builds SET ended=1 WHERE NOT ended")
         self._build = None
 
-    def close(self) -> None:
-        """It opens again when next used, and then sees a build that another process began."""
-        with self._lock:
-            if self.path and self._database is not None:
-                self._database.close()
-                self._database = self._build = None
+    def failure(self, cause: object) -> RunError:
+        return RunError(
+            f"The reply cache {self.path} failed: {cause}. See that its disk is local, writable and not "
+            "full. If the file is damaged, restore it, or move it away and pay for its replies again."
+        )
 
     def _open(self) -> sqlite3.Connection:
         if self.path:

@@ -6,7 +6,7 @@ from collections import deque
 from contextlib import suppress
 
 
-class Slots:
+class ConcurrencyLimit:
     """Adaptive concurrency: one slot fewer for each sign of overload, one more for ten successes.
 
     So a server that takes only a few at once is found within one burst, while refusals that are rarer
@@ -19,7 +19,7 @@ class Slots:
         self._taken = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
 
-    async def take(self, *, first: bool = False) -> None:
+    async def acquire(self, *, first: bool = False) -> None:
         """`first` is for a retry, which has already waited its turn."""
         if self._taken < int(self._limit) and not self._waiting:
             self._taken += 1
@@ -30,10 +30,10 @@ class Slots:
             await turn
         except asyncio.CancelledError:
             if not turn.cancelled():
-                self.give_back()
+                self.release()
             raise
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         self._taken -= 1
         while self._waiting and self._taken < int(self._limit):
             turn = self._waiting.popleft()
@@ -46,7 +46,7 @@ class Slots:
         if self._taken > int(self._limit):
             self._taken -= 1
             try:
-                await self.take(first=True)
+                await self.acquire(first=True)
             except asyncio.CancelledError:
                 self._taken += 1
                 raise
@@ -58,7 +58,7 @@ class Slots:
         self._limit = max(1, self._limit - 1)
 
 
-class Pace:
+class RateLimit:
     """Spreads requests or tokens evenly, since servers enforce a limit a minute over seconds."""
 
     def __init__(self, per_minute: float | None) -> None:
@@ -76,7 +76,7 @@ class Pace:
         self._free_at -= amount * self._seconds_each
 
 
-class HeadStart:
+class FirstRequestAlone:
     """Lets the first request go alone for a moment, so that a refusal is met once and not by all."""
 
     def __init__(self) -> None:

@@ -11,6 +11,7 @@ from rubricmill.recipe.section import Section
 Role = Literal["writer", "judge", "policy", "teacher"]
 ROLES: tuple[Role, ...] = get_args(Role)
 EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body")
 
 _CONNECTION = ("base_url", "api_key_env", "concurrency", "timeout", "retries", "batch")
 # Each of these would change what a request costs, or how its reply is read, unseen by the client.
@@ -73,6 +74,11 @@ class Model(Section):
     @property
     def addresses(self) -> tuple[str, ...]:
         return (self.base_url,) if isinstance(self.base_url, str) else tuple(self.base_url or ())
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """Those of the sampling settings that are given."""
+        return {name: value for name in SAMPLING if (value := getattr(self, name)) not in (None, {})}
 
     @field_validator("api_key_env")
     @classmethod

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from rubricmill.core.errors import InputError
-from rubricmill.recipe.models import Model, ModelRoles
+from rubricmill.recipe.models import SAMPLING, Model, ModelRoles
 from rubricmill.reward.spec import JudgeSpec, shipped_name
 
 if TYPE_CHECKING:
     from rubricmill.models import Models
 
 _CONNECTION = ("base_url", "model", "local", "concurrency", "timeout", "retries")
-_SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body")
 
 
 class JudgeWarning(UserWarning):
@@ -52,7 +51,7 @@ def judge_models(judge: JudgeSpec, keywords: Mapping[str, Any]) -> Models:
             "judge_base_url, judge_model and judge_api_key."
         )
     # A dataset decides how the judge samples, and gets no say in addresses or keys.
-    fields = {name: judge.sampling[name] for name in _SAMPLING if name in judge.sampling}
+    fields = {name: judge.sampling[name] for name in SAMPLING if name in judge.sampling}
     fields |= {name: value for name, value in settings.items() if value is not None}
     return _client(
         json.dumps(fields, sort_keys=True), str(setting("judge_api_key", keywords) or ""), judge.model
@@ -61,7 +60,7 @@ def judge_models(judge: JudgeSpec, keywords: Mapping[str, Any]) -> Models:
 
 @cache
 def _client(fields: str, key: str, tested_with: str) -> Models:
-    from rubricmill.models import Models
+    from rubricmill.models import Models, SettingNames
 
     try:
         model = Model.model_validate_json(fields)
@@ -76,12 +75,7 @@ def _client(fields: str, key: str, tested_with: str) -> Models:
             JudgeWarning,
             stacklevel=2,
         )
-    return Models(ModelRoles(judge=model), api_keys={"judge": key})
-
-
-def reworded(error: Exception) -> str:
-    """The client's message, naming a trainer's variables in place of a recipe's keys."""
-    message = str(error).replace("models.judge:", "The judge:").removesuffix("; every reply so far is kept.")
-    for key, name in (("`api_key_env`", "API_KEY"), ("`base_url`", "BASE_URL"), ("`model`", "MODEL")):
-        message = message.replace(key, f"RUBRICMILL_JUDGE_{name}")
-    return message
+    variables = {
+        name: f"RUBRICMILL_JUDGE_{name.upper()}" for name in ("base_url", "model", "local", "api_key")
+    }
+    return Models(ModelRoles(judge=model), api_keys={"judge": key}, names=SettingNames("The {}", **variables))

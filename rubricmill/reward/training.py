@@ -13,7 +13,7 @@ from rubricmill.core.thinking import visible_text
 from rubricmill.reward.formulas import combine
 from rubricmill.reward.grades import Score
 from rubricmill.reward.grading import grade_by_code, grade_by_judge
-from rubricmill.reward.judge_settings import judge_models, reworded, setting
+from rubricmill.reward.judge_settings import judge_models, setting
 from rubricmill.reward.log import append_line
 from rubricmill.reward.spec import RewardSpec
 
@@ -38,12 +38,10 @@ def judge_failures() -> Iterator[None]:
     """Every way in which a judge gives no verdict becomes ModelError. A wrong setting stays InputError."""
     try:
         yield
-    except InputError as error:
-        raise InputError(reworded(error)) from None
     except Pending as error:
         raise ModelError(f"The judge gave no verdict: {error.detail}") from None
     except RunError as error:
-        raise ModelError(reworded(error)) from None
+        raise ModelError(str(error)) from None
 
 
 async def score_response(spec: RewardSpec, response: str, keywords: Mapping[str, Any], step: object) -> Score:

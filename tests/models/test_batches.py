@@ -1,5 +1,6 @@
 import json
 import shutil
+import sqlite3
 
 import pytest
 
@@ -87,6 +88,61 @@ def test_a_deleted_file_of_requests_is_written_again(tmp_path):
     shutil.rmtree(tmp_path / "batch")
     ask_many(files_client(tmp_path), 6)
     assert waiting_lines(tmp_path) == requests
+
+
+def test_a_damaged_file_of_requests_is_named_and_an_emptied_one_is_written_again(tmp_path):
+    ask_many(files_client(tmp_path), 6)
+    requests, path = waiting_lines(tmp_path), tmp_path / "batch" / "requests" / "001-policy.jsonl"
+    path.write_bytes(path.read_bytes()[:-20])
+    models = files_client(tmp_path)
+    ask_many(models, 6)
+    (warning,) = models.warnings
+    assert str(path) in warning and "line 6" in warning and "Delete it" in warning
+    path.write_bytes(b"")
+    ask_many(models, 6)
+    assert waiting_lines(tmp_path) == requests
+
+
+@pytest.mark.parametrize(
+    "content", [b"\x1f\x8b\x08\xff\x00\n\xfe", '{"a": 1}\n'.encode("utf-16"), b"[" * 10**5]
+)
+def test_a_file_of_results_that_is_no_jsonl_is_named_and_its_requests_wait(tmp_path, content):
+    ask_many(files_client(tmp_path), 2)
+    (tmp_path / "batch" / "results" / "a.jsonl").write_bytes(content)
+    models = files_client(tmp_path)
+    assert [reply.reason for reply in ask_many(models, 2)] == ["batch", "batch"]
+    (warning,) = models.warnings
+    assert "a.jsonl" in warning and "Mend those lines" in warning
+
+
+@pytest.mark.parametrize("name", ["batch", "batch/requests", "batch/results"])
+def test_a_file_in_place_of_a_batch_folder_is_named_and_nothing_is_lost(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+    with pytest.raises(RunError, match=f"Cannot use {tmp_path / name}.*move it away"):
+        ask_many(files_client(tmp_path), 6)
+    (tmp_path / name).unlink()
+    ask_many(files_client(tmp_path), 6)
+    assert len(answer_batch_files(tmp_path, echo)) == 6
+    assert ask_many(files_client(tmp_path), 6) == ANSWERS
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE queued SET hold='{}'",
+        "UPDATE queued SET body=x'ff'",
+        "UPDATE queued SET quirks=NULL",
+        "UPDATE notes SET value='{'",
+        "DROP TABLE usage",
+    ],
+)
+def test_damage_inside_the_cache_is_laid_to_the_cache_and_not_to_the_results(tmp_path, damage):
+    ask_many(files_client(tmp_path), 2)
+    answer_batch_files(tmp_path, echo)
+    sqlite3.connect(tmp_path / "cache" / "replies.sqlite", isolation_level=None).execute(damage)
+    with pytest.raises(RunError, match=r"replies\.sqlite.*restore it"):
+        ask_many(files_client(tmp_path), 2)
 
 
 @pytest.mark.parametrize(("answer", "rounds"), [("prose", 3), (Fault(500), 3), (error(400, "Too odd."), 1)])

@@ -41,7 +41,7 @@ def test_identical_requests_in_flight_are_sent_once_but_samples_and_roles_differ
     assert len(server.requests) == 3
 
 
-def test_a_cancelled_request_is_taken_over_by_its_twin(tmp_path):
+def test_a_cancelled_request_is_taken_over_by_an_identical_one(tmp_path):
     async def run():
         first = asyncio.create_task(models.ask("policy", "same"))
         while not server.requests:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from rubricmill.core.errors import InputError, ModelError
 from rubricmill.models import Reply
 from rubricmill.models.calls import Completion
-from rubricmill.models.reading import parse
+from rubricmill.models.parsing import parse
 from rubricmill.recipe.models import EMBEDDED_MODEL, ModelRoles
 from testbed.model_server import ModelServer, completion, error
 from tests.models.clients import GRADE, Grade, ask_many, client, echo, in_turn, outcomes, result

@@ -94,6 +94,17 @@ def test_a_wrong_setting_is_not_a_passing_failure(judge):
         verl(JUDGED, "rain", judge_concurrency="many")
 
 
+def test_messages_name_the_trainer_s_settings_and_quote_the_server_as_it_spoke(judge):
+    judge.answer = lambda body: error(404, "No such `model` here.")
+    names = "The judge: .*Check RUBRICMILL_JUDGE_MODEL, and that RUBRICMILL_JUDGE_BASE_URL .*No such `model`"
+    with pytest.raises(InputError, match=names):
+        verl(JUDGED, "rain")
+    with ModelServer(word_judge) as gone:
+        pass
+    with pytest.raises(ModelError, match=r"^The judge: the server is down: .*run again\.$"):
+        verl(JUDGED, "rain", judge_base_url=gone.url, judge_retries=0)
+
+
 @pytest.mark.parametrize(
     ("extra_info", "message"),
     [

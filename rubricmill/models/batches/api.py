@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from rubricmill.core.errors import RunError
 from rubricmill.models.batches.queue import Batch, Queue
-from rubricmill.models.books import Books
-from rubricmill.models.connection import Connection
 from rubricmill.models.outcomes import Failed, decoded, failure_of
-from rubricmill.models.server import refusal
-from rubricmill.recipe.models import ModelRoles, Role
+from rubricmill.models.server import Server, refusal
+from rubricmill.models.state import ClientState
+from rubricmill.recipe.models import Role
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -21,13 +20,10 @@ _ENDED = ("completed", "expired", "cancelled", "failed")
 
 
 class BatchApi:
-    def __init__(
-        self, queue: Queue, roles: ModelRoles, books: Books, connect: Callable[[Role], Connection]
-    ) -> None:
+    def __init__(self, queue: Queue, state: ClientState, server_of: Callable[[Role], Server]) -> None:
         self._queue = queue
-        self._roles = roles
-        self._books = books
-        self._connect = connect
+        self._state = state
+        self._server_of = server_of
 
     async def send(self) -> None:
         for batch in self._batches():
@@ -46,7 +42,7 @@ class BatchApi:
     def waiting(self) -> list[str]:
         return [
             f"Batch {batch.batch_id or batch.name} is "
-            f"{self._books.store.note('state', batch.name) or 'submitted'}: "
+            f"{self._state.store.note('state', batch.name) or 'submitted'}: "
             f"{batch.described()}. Run again later."
             for batch in self._queue.batches("openai")
             if batch.waiting
@@ -62,7 +58,7 @@ class BatchApi:
         """Those that can still be reached: the recipe may have moved a role since."""
         reachable = []
         for batch in self._queue.batches("openai"):
-            if self._roles.of(batch.role).addresses:
+            if self._state.roles.of(batch.role).addresses:
                 reachable.append(batch)
             else:
                 self._give_up(batch)
@@ -70,7 +66,7 @@ class BatchApi:
 
     def _give_up(self, batch: Batch) -> None:
         name = batch.batch_id or batch.name
-        self._books.warn(f"models.{batch.role} no longer names the server of batch {name}; it is given up.")
+        self._state.warn(f"models.{batch.role} no longer names the server of batch {name}; it is given up.")
         self._queue.close(batch)
 
     async def _submit(self, client: AsyncOpenAI, batch: Batch) -> None:
@@ -81,7 +77,7 @@ class BatchApi:
         if file_id is None:
             content = b"".join(self._queue.lines(batch))
             file_id = (await client.files.create(file=(f"{batch.name}.jsonl", content), purpose="batch")).id
-            self._books.store.rows("UPDATE batches SET file_id=? WHERE name=?", file_id, batch.name)
+            self._state.store.execute("UPDATE batches SET file_id=? WHERE name=?", file_id, batch.name)
         else:
             # The last run ended between asking for the batch and hearing back.
             async for existing in client.batches.list(limit=100):
@@ -94,14 +90,14 @@ class BatchApi:
                 input_file_id=file_id, endpoint="/v1/chat/completions", completion_window="24h"
             )
             batch_id = created.id
-        self._books.store.rows("UPDATE batches SET batch_id=? WHERE name=?", batch_id, batch.name)
+        self._state.store.execute("UPDATE batches SET batch_id=? WHERE name=?", batch_id, batch.name)
 
     async def _collect(self, client: AsyncOpenAI, batch: Batch, batch_id: str) -> int:
-        connection = self._connect(batch.role)
+        connection = self._server_of(batch.role).connections[0]
         remote = await client.batches.retrieve(batch_id)
         if remote.status not in _ENDED:
             done = f" ({remote.request_counts.completed:,} done)" if remote.request_counts else ""
-            self._books.store.keep_note("state", batch.name, f"{remote.status.replace('_', ' ')}{done}")
+            self._state.store.set_note("state", batch.name, f"{remote.status.replace('_', ' ')}{done}")
             return 0
         taken = 0
         for file_id in filter(None, (remote.output_file_id, remote.error_file_id)):
@@ -114,14 +110,14 @@ class BatchApi:
         if remote.status == "failed" and errors:
             self._refused(batch, errors[0].model_dump())
         else:
-            self._queue.close(batch, Failed("passing", f"the batch ended as {remote.status} without it"))
+            self._queue.close(batch, Failed("transient", f"the batch ended as {remote.status} without it"))
         return taken
 
     def _refused(self, batch: Batch, error: dict[str, Any]) -> None:
-        store, failed = self._books.store, failure_of(400, error)
+        store, failed = self._state.store, failure_of(400, error)
         if error.get("code") == "token_limit_exceeded" and batch.waiting > 1:
             # The account may queue only so many tokens at once. Smaller batches get through in turn.
-            store.keep_note("batch size", f"{store.build} {batch.role}", batch.waiting // 2)
+            store.set_note("batch size", f"{store.build} {batch.role}", batch.waiting // 2)
             self._queue.close(batch)
         elif failed.cause in ("key", "model", "quota"):
             self._queue.close(batch, failed)
@@ -136,20 +132,21 @@ class BatchApi:
         """The client for one batch, with its errors put in the user's terms."""
         import openai
 
+        connection = self._server_of(batch.role).connections[0]
         try:
-            async with self._connect(batch.role).openai_client(self._roles.of(batch.role).retries) as client:
+            async with connection.openai_client(self._state.roles.of(batch.role).retries) as client:
                 yield client
         except openai.APIStatusError as error:
-            said = self._connect(batch.role).redacted(error.response.content, error=True)
+            said = connection.redacted(error.response.content, error=True)
             failed = failure_of(error.status_code, decoded(said))
             if failed.cause == "key":
-                raise refusal(batch.role, self._roles.of(batch.role), failed) from None
+                raise refusal(self._state, batch.role, failed) from None
             if failed.cause == "quota":
                 self._queue.close(batch, failed)
             elif error.status_code == 404 and batch.batch_id:
                 self._give_up(batch)
             else:
-                mend = "Run again." if failed.may_pass else "If the server has none, use `batch: files`."
+                mend = "Run again." if failed.retryable else "If the server has none, use `batch: files`."
                 raise RunError(
                     f"models.{batch.role}: the Batch API failed: {failed.message}. {mend}"
                 ) from None

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from rubricmill.core.decoding import decoded_lines, is_text
+from rubricmill.core.errors import RunError
 from rubricmill.core.files import replacing, write_text
 from rubricmill.models.batches.queue import Batch, Queue
-from rubricmill.models.books import Books
 from rubricmill.models.outcomes import decoded
-from rubricmill.recipe.models import ModelRoles
+from rubricmill.models.state import ClientState
 
 _SHOWN = 5
 
@@ -28,29 +28,25 @@ them, if you like, once a run has taken them in.
 
 
 class BatchFiles:
-    def __init__(self, folder: Path, queue: Queue, roles: ModelRoles, books: Books) -> None:
+    def __init__(self, folder: Path, queue: Queue, state: ClientState) -> None:
         self._folder = folder
         self._queue = queue
-        self._roles = roles
-        self._books = books
+        self._state = state
 
-    def send(self) -> None:
-        """Make each file of requests hold what is unanswered, and still wanted by the recipe."""
-        for batch in self._queue.batches("files"):
-            path, model = self._path(batch), self._roles.of(batch.role)
-            if not batch.waiting or (model.batch, model.name) != ("files", batch.model):
-                self._withdraw(batch)
-            elif not path.exists() or self._books.store.note("written", batch.name) != batch.waiting:
-                with replacing(path) as temporary, temporary.open("wb") as file:
-                    file.writelines(self._queue.lines(batch))
-                self._books.store.keep_note("written", batch.name, batch.waiting)
-                (self._folder / "results").mkdir(exist_ok=True)
-                write_text(self._folder / "README.txt", _INSTRUCTIONS)
-
-    def collect(self) -> int:
-        """Even the folder of requests is read, so that a result put there is not lost."""
-        taken = sum(self._read(path) for path in sorted(self._folder.rglob("*.jsonl")) if path.is_file())
-        self.send()
+    def sync(self) -> int:
+        """Take in the results, and leave in each file of requests what is unanswered and still wanted."""
+        if not self._state.in_a_build:
+            return 0
+        try:
+            # Even the folder of requests is read, so that a result put there is not written over.
+            taken = sum(self._read(path) for path in sorted(self._folder.rglob("*.jsonl")) if path.is_file())
+            for batch in self._queue.batches("files"):
+                self._write(batch)
+        except OSError as error:
+            raise RunError(
+                f"Cannot use {error.filename or self._folder}: {error.strerror}. Mend it or move it away, "
+                "and run again; waiting requests are written anew."
+            ) from error
         return taken
 
     def waiting(self) -> list[str]:
@@ -62,9 +58,23 @@ class BatchFiles:
         ]
 
     def withdraw(self) -> None:
-        self.collect()
+        self._queue.cut_into_batches()
+        self.sync()
         for batch in self._queue.batches("files"):
             self._withdraw(batch)
+
+    def _write(self, batch: Batch) -> None:
+        path, model, store = self._path(batch), self._state.roles.of(batch.role), self._state.store
+        if not batch.waiting or (model.batch, model.name) != ("files", batch.model):
+            self._withdraw(batch)
+        elif (
+            not (path.is_file() and path.stat().st_size) or store.note("written", batch.name) != batch.waiting
+        ):
+            write_text(self._folder / "README.txt", _INSTRUCTIONS)
+            (self._folder / "results").mkdir(exist_ok=True)
+            with replacing(path) as temporary, temporary.open("wb") as file:
+                file.writelines(self._queue.lines(batch))
+            store.set_note("written", batch.name, batch.waiting)
 
     def _withdraw(self, batch: Batch) -> None:
         self._path(batch).unlink(missing_ok=True)
@@ -74,31 +84,32 @@ class BatchFiles:
         return self._folder / "requests" / f"{batch.name}.jsonl"
 
     def _read(self, path: Path) -> int:
-        store, name = self._books.store, path.relative_to(self._folder).as_posix()
+        store, name = self._state.store, path.relative_to(self._folder).as_posix()
         status = path.stat()
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         if store.note("read", name) == stamp:
             return 0
-        taken, problems = 0, []
+        taken, problems, ours = 0, [], path.parent == self._folder / "requests"
         with path.open("rb") as file:
             for number, raw in enumerate(decoded_lines(file, str(path), "utf-8"), 1):
                 if not raw.strip():
                     continue
                 if not is_text(raw):
-                    problems.append(f"line {number}: it is not UTF-8; save the file as UTF-8")
+                    problems.append(f"line {number}: it is not UTF-8")
                     continue
                 line = decoded(raw.removeprefix("\ufeff"))
-                if name.startswith("requests/") and isinstance(line, dict) and "method" in line:
+                if ours and isinstance(line, dict) and "method" in line:
                     continue
                 try:
                     taken += self._queue.take(line)
                 except ValueError as error:
                     problems.append(f"line {number}: {error}")
         if problems:
-            self._books.warn(
-                f"{path}: {len(problems):,} of its lines could not be read, and their requests still wait. "
-                + "; ".join(problems[:_SHOWN])
+            mend = "Delete it, and it is written anew" if ours else "Mend those lines, or delete them"
+            self._state.warn(
+                f"{path}: {len(problems):,} of its lines could not be read, and their requests still wait: "
+                f"{'; '.join(problems[:_SHOWN])}. {mend}."
             )
         else:
-            store.keep_note("read", name, stamp)
+            store.set_note("read", name, stamp)
         return taken

@@ -2,26 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NoReturn
 
 import orjson
 
 from rubricmill.core.errors import Pending
-from rubricmill.models.books import Books
-from rubricmill.models.budget import Hold
-from rubricmill.models.calls import Request, Tokens, may_grow
-from rubricmill.models.dialects import (
-    Quirks,
-    body_of,
-    ignored_settings,
-    known_quirks,
-    quirks_shown,
-    starved,
-    token_limit,
-)
+from rubricmill.models.attempt import Attempt
+from rubricmill.models.budget import Reservation
+from rubricmill.models.calls import Request, Tokens
+from rubricmill.models.dialects import Workarounds, known_workarounds
 from rubricmill.models.outcomes import Answered, Failed, decoded, outcome_of
-from rubricmill.models.server import refusal, request_error
-from rubricmill.recipe.models import Model, ModelRoles, Role
+from rubricmill.models.server import refusal
+from rubricmill.models.state import ClientState
+from rubricmill.recipe.models import Model, Role
 
 # OpenAI's limits for one batch. They keep files for other runners to a handy size too.
 MOST_REQUESTS = 50_000
@@ -46,38 +39,35 @@ class Batch:
 class Queue:
     """A request is in one batch at most. One that fails leaves, and is queued anew when asked for."""
 
-    def __init__(self, roles: ModelRoles, books: Books) -> None:
-        self._roles = roles
-        self._books = books
-        self._store = books.store
+    def __init__(self, state: ClientState) -> None:
+        self._state = state
+        self._store = state.store
 
-    def add(self, request: Request) -> Pending:
+    async def add(self, request: Request) -> NoReturn:
         role, model, store = request.role, request.model, self._store
         waits = Pending("batch", f"waiting for the {role}'s batch")
-        if store.rows("SELECT 1 FROM queued WHERE key=?", request.key):
-            return waits
-        if self._setbacks(request.key) >= _SUBMISSIONS:
+        if store.execute("SELECT 1 FROM queued WHERE key=?", request.key):
+            raise waits
+        if self._failures(request.key) >= _SUBMISSIONS:
             last = store.note("setback", request.key)
-            raise request_error(request, last["cause"], last["message"])
+            raise request.error(last["message"], too_long=last["cause"] == "too_long")
         if quota := store.note("quota", f"{store.build} {role}"):
-            return Pending("quota", f"the quota of the {role}'s server is used up: {quota}")
-        quirks = self._quirks(model)
-        limit = token_limit(request, quirks)
-        hold = self._books.allowance.hold_for(request, limit)
+            raise Pending("quota", f"the quota of the {role}'s server is used up: {quota}")
+        attempt = Attempt.of(self._state, request, self._workarounds(model))
         with store.transaction():
-            self._books.allowance.take(hold)
-            store.rows(
+            self._state.allowance.charge(attempt.reservation)
+            store.execute(
                 "INSERT INTO queued (key, role, model, mode, hold, quirks, body) VALUES (?,?,?,?,?,?,?)",
-                *(request.key, role, model.name, model.batch, hold.model_dump_json()),
-                *(orjson.dumps(sorted(quirks)), orjson.dumps(body_of(request, quirks, limit))),
+                *(request.key, role, model.name, model.batch, attempt.reservation.model_dump_json()),
+                *(orjson.dumps(sorted(attempt.workarounds)), orjson.dumps(attempt.body)),
             )
-        return waits
+        raise waits
 
     def cut_into_batches(self) -> None:
         """Give every loose request a batch: one role and model to each, within the limits."""
         store = self._store
         with store.transaction():
-            loose = store.rows(
+            loose = store.execute(
                 """SELECT role, model, mode, serial, length(body) FROM queued
                 WHERE batch IS NULL ORDER BY role, model, mode, serial"""
             )
@@ -89,13 +79,13 @@ class Queue:
                     number += 1
                     group, name, size = (role, model, mode), f"{number:03d}-{role}", 0
                     requests = store.note("batch size", f"{store.build} {role}") or MOST_REQUESTS
-                    store.rows("INSERT INTO batches (name, role, mode) VALUES (?, ?, ?)", name, role, mode)
-                store.rows("UPDATE queued SET batch=? WHERE serial=?", name, serial)
+                    store.execute("INSERT INTO batches (name, role, mode) VALUES (?, ?, ?)", name, role, mode)
+                store.execute("UPDATE queued SET batch=? WHERE serial=?", name, serial)
                 requests, size = requests - 1, size + length
-            store.keep_note("batches", "made", number)
+            store.set_note("batches", "made", number)
 
     def batches(self, mode: str) -> list[Batch]:
-        found = self._store.rows(
+        found = self._store.execute(
             """SELECT name, role, (SELECT model FROM queued WHERE batch=name LIMIT 1),
             file_id, batch_id, (SELECT count(*) FROM queued WHERE batch=name)
             FROM batches WHERE mode=? ORDER BY rowid""",
@@ -106,89 +96,75 @@ class Queue:
     def lines(self, batch: Batch) -> Iterator[bytes]:
         """The requests still unanswered, as the input of OpenAI's Batch API."""
         last = 0
-        while page := self._store.rows(
+        while page := self._store.execute(
             "SELECT serial, key, body FROM queued WHERE batch=? AND serial>? ORDER BY serial LIMIT 500",
             *(batch.name, last),
         ):
             for last, key, body in page:
-                start = b'{"custom_id":"%b-%d","method":"POST","url":"/v1/chat/completions"' % (
-                    key.encode(),
-                    last,
-                )
-                yield start + b',"body":' + body + b"}\n"
+                line = {"custom_id": f"{key}-{last}", "method": "POST", "url": "/v1/chat/completions"}
+                yield orjson.dumps(line | {"body": self._store.load(body)}) + b"\n"
 
     def take(self, line: Any) -> bool:
         """Take in one line of results, if it is news. Raises ValueError for a line that is no result."""
         key, serial, status, body = _fields(line)
-        books = self._books
-        with self._store.transaction():
-            found = self._store.rows("SELECT serial, hold, quirks, body FROM queued WHERE key=?", key)
-            current = bool(found) and found[0][0] == serial
-            hold = Hold.model_validate_json(found[0][1]) if found else None
-            outcome = outcome_of(status, body, hold.worst if hold else Tokens())
+        store, cache = self._store, self._state.cache
+        with store.transaction():
+            found = store.execute("SELECT serial, hold, quirks, body FROM queued WHERE key=?", key)
+            reservation = store.load(found[0][1], Reservation.model_validate_json) if found else None
+            outcome = outcome_of(status, body, reservation.worst if reservation else Tokens())
             if isinstance(outcome, Failed) and outcome.cause == "dropped":
                 raise ValueError("`response.body` has no `choices[0].message.content` that is text")
-            if not current:
+            if not found or found[0][0] != serial:
                 # The answer to an earlier copy of a request is as good, unless it has been tried already.
-                tried = books.cache.times_spoiled(key) is not None
+                tried = cache.times_unusable(key) is not None
                 if tried or isinstance(outcome, Failed) or (outcome.completion.cut_off and outcome.reasoned):
                     return False
-                books.cache.put(key, outcome.completion)
-            if hold is not None:
-                self._store.rows("DELETE FROM queued WHERE key=?", key)
-                self._settle(key, hold, frozenset(orjson.loads(found[0][2])), found[0][3], outcome)
+                cache.put(key, outcome.completion)
+            if reservation is not None:
+                store.execute("DELETE FROM queued WHERE key=?", key)
+                workarounds, sent = map(store.load, found[0][2:])
+                self._settle(Attempt(key, reservation, frozenset(workarounds), sent), outcome)
         return True
 
     def close(self, batch: Batch, failed: Failed | None = None) -> None:
-        """End a batch. Its unanswered requests are refunded, and `failed` is held against them."""
-        with self._store.transaction():
-            for key, hold in self._store.rows(
+        """End a batch. Its unanswered requests are refunded, and `failed` counts against them."""
+        store = self._store
+        with store.transaction():
+            for key, stored in store.execute(
                 "DELETE FROM queued WHERE batch=? RETURNING key, hold", batch.name
             ):
-                self._books.allowance.settle(Hold.model_validate_json(hold), None)
+                self._state.allowance.settle(store.load(stored, Reservation.model_validate_json), None)
                 if failed is not None:
-                    self._set_back(key, batch.role, failed)
-            self._store.rows("DELETE FROM batches WHERE name=?", batch.name)
+                    self._record_failure(key, batch.role, failed)
+            store.execute("DELETE FROM batches WHERE name=?", batch.name)
 
-    def _settle(self, key: str, hold: Hold, quirks: Quirks, body: bytes, outcome: Answered | Failed) -> None:
-        role, books = cast(Role, hold.role), self._books
-        model = self._roles.of(role)
-        unchanged = model.name == hold.model
-        shown = quirks_shown(outcome, orjson.loads(body), quirks)
-        if shown and unchanged:
-            self._store.keep_note("quirks", _place(model), sorted(self._quirks(model) | shown))
-            for warning in ignored_settings(role, model, shown):
-                books.warn(warning)
-        books.allowance.settle(hold, outcome.used, failed=isinstance(outcome, Failed))
-        if isinstance(outcome, Failed):
-            if not shown and unchanged:
-                self._set_back(key, role, outcome)
-        elif not (starved(outcome, shown) and may_grow(role, model)):
-            books.cache.put(key, outcome.completion)
-            if unchanged:
-                books.cache.notice_weights(role, model, "name", outcome.model)
+    def _settle(self, attempt: Attempt, outcome: Answered | Failed) -> None:
+        role = attempt.reservation.role
+        model = self._state.roles.of(role)
+        _, new = attempt.settle(self._state, outcome)
+        if new:
+            self._store.set_note("quirks", _place(model), sorted(self._workarounds(model) | new))
+        elif isinstance(outcome, Failed) and model.name == attempt.reservation.model:
+            self._record_failure(attempt.key, role, outcome)
 
-    def _set_back(self, key: str, role: Role, failed: Failed) -> None:
+    def _record_failure(self, key: str, role: Role, failed: Failed) -> None:
         store = self._store
         if failed.cause in ("key", "model"):
-            self._books.stop(refusal(role, self._roles.of(role), failed))
+            self._state.stop(refusal(self._state, role, failed))
         elif failed.cause == "quota":
-            store.keep_note("quota", f"{store.build} {role}", failed.message)
+            store.set_note("quota", f"{store.build} {role}", failed.message)
         else:
-            count = self._setbacks(key) + 1 if failed.may_pass else _SUBMISSIONS
-            store.keep_note(
-                "setback",
-                key,
-                {"build": store.build, "count": count, "cause": failed.cause, "message": failed.message},
-            )
+            count = self._failures(key) + 1 if failed.retryable else _SUBMISSIONS
+            note = {"build": store.build, "count": count, "cause": failed.cause, "message": failed.message}
+            store.set_note("setback", key, note)
 
-    def _setbacks(self, key: str) -> int:
+    def _failures(self, key: str) -> int:
         note = self._store.note("setback", key)
         return int(note["count"]) if note and note["build"] == self._store.build else 0
 
-    def _quirks(self, model: Model) -> Quirks:
+    def _workarounds(self, model: Model) -> Workarounds:
         """Kept for good, since learning one again would cost a round."""
-        return known_quirks(model) | frozenset(self._store.note("quirks", _place(model)) or ())
+        return known_workarounds(model) | frozenset(self._store.note("quirks", _place(model)) or ())
 
 
 def _place(model: Model) -> str:

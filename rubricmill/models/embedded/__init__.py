@@ -1,74 +1,70 @@
 """The embedded model: a chat model run with transformers, behind the same cache and budget as a server."""
 
-from __future__ import annotations
-
 import asyncio
 import threading
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rubricmill.core.errors import InputError, ModelError
+from rubricmill.core.errors import InputError
 from rubricmill.core.hashing import digest
-from rubricmill.models.books import Books
-from rubricmill.models.calls import Completion, Request, Tokens
-from rubricmill.recipe.models import Model, Role
+from rubricmill.models.calls import Complete, Completion, Request, Tokens
+from rubricmill.models.state import ClientState
+from rubricmill.recipe.models import Role
 
 if TYPE_CHECKING:
     from rubricmill.models.embedded.engine import Engine
 
-CLOSING_TOKENS = 512
-"""The most that finishing a JSON reply may add once its limit is reached."""
-
-_ENGINES: dict[tuple[str, str | None], Engine] = {}
-_LOADING = threading.Lock()
+# The most that finishing a JSON reply may add once its limit is reached.
+_CLOSING_TOKENS = 512
 _EXTRA_BODY = {"top_k", "repetition_penalty", "chat_template_kwargs"}
+_ENGINES: dict[tuple[str, str | None], "Engine"] = {}
+_LOADING = threading.Lock()
 
 
-def located(name: str, folder: Path) -> str:
-    """A folder, as the recipe wrote it, made absolute. A Hub id stays as it is."""
-    path = folder / Path(name).expanduser()
-    return str(path) if path.is_dir() else name
-
-
-async def load_embedded(role: Role, model: Model, folder: Path, books: Books) -> Engine:
+async def load_embedded(role: Role, folder: Path, state: ClientState) -> Complete:
     """Weights are shared by all roles and clients of a process."""
-    place = located(model.name, folder)
+    model = state.roles.of(role)
+    path = folder / Path(model.name).expanduser()
+    place = str(path) if path.is_dir() else model.name
     for name in sorted(model.extra_body.keys() - _EXTRA_BODY):
-        books.warn(f"models.{role}: the embedded model ignores `{name}` of `extra_body`.")
+        state.warn(state.about(role, f"the embedded model ignores `{name}` of `extra_body`."))
 
-    def load() -> None:
+    def load() -> "Engine":
         from rubricmill.models.embedded.engine import Engine
-        from rubricmill.models.embedded.network import Network
+        from rubricmill.models.embedded.model import ChatModel
 
         with _LOADING:
             if (place, model.revision) not in _ENGINES:
-                books.log(f"Loading {model.name}")
-                _ENGINES[place, model.revision] = Engine(Network(place))
+                state.log(f"Loading {model.name}")
+                _ENGINES[place, model.revision] = Engine(ChatModel(place))
+            return _ENGINES[place, model.revision]
 
     try:
-        await asyncio.to_thread(load)
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().split("\n")[0]
-        raise InputError(
-            f"models.{role}: cannot run `{model.name}`: {cause} Give `local` the Hub id or the folder of a "
-            "chat model, or name a server."
-        ) from error
-    engine = _ENGINES[place, model.revision]
-    books.cache.notice_weights(role, model, "files", engine.network.weights)
-    return engine
+        engine = await asyncio.to_thread(load)
+    except Exception as error:
+        # The Hub, safetensors, tokenizers and each architecture have errors of their own.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        mend = f"Give {state.names.local} the Hub id or the folder of a chat model, or name a server."
+        raise InputError(state.about(role, f"cannot run `{model.name}`: {cause}. {mend}")) from error
+    state.cache.check_weights(role, model, "files", engine.model.weights)
+    return partial(_complete, engine, state)
 
 
-async def complete_embedded(engine: Engine, request: Request, books: Books) -> Completion:
-    hold = books.allowance.hold_for(request, request.max_tokens + (CLOSING_TOKENS if request.schema else 0))
+async def _complete(engine: "Engine", state: ClientState, request: Request) -> Completion:
+    most = request.max_tokens + (_CLOSING_TOKENS if request.schema else 0)
+    reservation = state.allowance.reservation_for(request, most)
     # A reply that was unusable would come out the same from the same seed.
-    seed = int(digest((request.key, books.cache.times_spoiled(request.key) or 0))[:15], 16)
-    await books.allowance.reserve(hold)
+    seed = int(digest((request.key, state.cache.times_unusable(request.key) or 0))[:15], 16)
+    await state.allowance.reserve(reservation)
     try:
-        completion, used = await asyncio.wrap_future(engine.submit(request, seed, hold.reply_tokens))
+        completion, used = await asyncio.wrap_future(engine.submit(request, seed, most))
     except BaseException as error:
-        books.allowance.release(hold, Tokens(), failed=True)
+        state.allowance.settle(reservation, Tokens(), failed=True)
         if isinstance(error, ValueError):
-            raise ModelError(f"{request.role} `{request.model.name}`: {error}") from error
+            raise request.error(str(error)) from error
         raise
-    books.commit(request.key, completion, hold, used)
+    with state.store.transaction():
+        state.allowance.settle(reservation, used)
+        state.cache.put(request.key, completion)
     return completion

@@ -1,35 +1,52 @@
-"""Continuous batching on one thread: requests join and leave between passes, and share prefixes."""
+"""Which requests share the next call of `generate`, and what each can take over from an earlier prompt."""
 
 from collections import deque
-from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
-from contextlib import suppress
-
-import torch
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from rubricmill.core.errors import RunError
-from rubricmill.models.calls import Completion, Request, Tokens
-from rubricmill.models.embedded.attention import Chunk, Memory
-from rubricmill.models.embedded.network import Network
-from rubricmill.models.embedded.sequence import Sequence
-
-Result = Future[tuple[Completion, Tokens]]
+from rubricmill.models.calls import Request
+from rubricmill.models.embedded.batch import generate
+from rubricmill.models.embedded.model import ChatModel
+from rubricmill.models.embedded.sequence import KeyValues, Result, Sequence, fail
 
 _MOST_RUNNING = 32
-_TOKENS_A_CHUNK = 512
 _RUNNING_BYTES = 2**31
-_KEPT_BYTES = 2**29
+_PREFIX_BYTES = 2**29
+
+
+class PrefixCache:
+    """The keys and values of recent prompts, the least recently used first."""
+
+    def __init__(self, most_tokens: int) -> None:
+        self._most_tokens = most_tokens
+        self._prompts: dict[tuple[int, ...], KeyValues] = {}
+
+    def longest(self, tokens: list[int]) -> KeyValues:
+        def shared(prompt: tuple[int, ...]) -> int:
+            differing = (at for at, (a, b) in enumerate(zip(prompt, tokens, strict=False)) if a != b)
+            return next(differing, min(len(prompt), len(tokens)))
+
+        best = max(self._prompts, key=shared, default=())
+        if not (length := shared(best)):
+            return []
+        self._prompts[best] = self._prompts.pop(best)
+        return [states[:length] for states in self._prompts[best]]
+
+    def add(self, prompt: list[int], past: KeyValues) -> None:
+        self._prompts[tuple(prompt)] = past
+        while sum(map(len, self._prompts)) > self._most_tokens:
+            del self._prompts[next(iter(self._prompts))]
 
 
 class Engine:
-    def __init__(self, network: Network) -> None:
-        self.network = network
-        self.tokens_read = 0
-        """All that went through the network, which a shared prefix does only once."""
+    """Works on one thread of its own, for any number of event loops."""
+
+    def __init__(self, model: ChatModel) -> None:
+        self.model = model
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="embedded-model")
         self._waiting: deque[tuple[Request, int, int, Result]] = deque()
         self._running: list[Sequence] = []
-        self._kept: list[Memory] = []
-        """Of finished replies, the least recently useful first."""
+        self._prefixes = PrefixCache(_PREFIX_BYTES // model.bytes_a_token)
 
     def submit(self, request: Request, seed: int, most_tokens: int) -> Result:
         """The result can be cancelled. It raises ValueError or TooLong for a request that cannot be met."""
@@ -39,83 +56,41 @@ class Engine:
         return result
 
     def _work(self) -> None:
-        with torch.inference_mode():
-            while self._waiting or self._running:
-                try:
-                    self._admit()
-                    self._step()
-                except Exception as error:
-                    failure = RunError(
-                        f"The embedded model failed: {error!r}. Try a smaller one, or a server."
-                    )
-                    for sequence in self._running:
-                        _resolve(sequence.result, failure)
-                    self._running, self._kept = [], []
-
-    def _admit(self) -> None:
-        """A long prompt is read alone, so that the next can copy what it shares with it."""
-        while self._waiting and self._has_room() and all(len(each.unread) < 32 for each in self._running):
-            request, seed, most_tokens, result = self._waiting.popleft()
-            if result.cancelled():
-                continue
+        while self._waiting or self._running:
             try:
-                sequence = Sequence(self.network, request, seed, most_tokens, result)
+                if self._can_admit():
+                    self._admit(*self._waiting.popleft())
+                else:
+                    generate(self.model, self._running, self._can_admit)
             except Exception as error:
-                _resolve(result, error)
-                continue
-            if sequence.done:
-                _resolve(result, sequence.finished())
-            else:
-                self._running.append(sequence)
-                self._reuse_prefix(sequence)
+                for sequence in self._running:
+                    message = f"The embedded model failed: {error!r}. Try a smaller one, or a server."
+                    fail(sequence.result, RunError(message))
+            self._running = [each for each in self._running if not each.result.done()]
 
-    def _has_room(self) -> bool:
-        held = sum(sequence.memory.capacity for sequence in self._running) * self.network.bytes_a_token
-        return len(self._running) < _MOST_RUNNING and held < _RUNNING_BYTES
+    def _can_admit(self) -> bool:
+        padded = len(self._running) * max((each.max_length for each in self._running), default=0)
+        has_room = len(self._running) < _MOST_RUNNING and padded * self.model.bytes_a_token < _RUNNING_BYTES
+        return has_room and bool(self._waiting)
 
-    def _reuse_prefix(self, sequence: Sequence) -> None:
-        # The last token is always read, for the logits that follow it.
-        wanted = sequence.tokens[:-1]
-        memories = [*self._kept, *(each.memory for each in self._running)]
-        length, best = max((memory.shared_with(wanted), index) for index, memory in enumerate(memories))
-        if length:
-            sequence.memory.copy_prefix(memories[best], length)
-            if best < len(self._kept):
-                self._kept.append(self._kept.pop(best))
-
-    def _step(self) -> None:
-        self._running = [sequence for sequence in self._running if not sequence.result.cancelled()]
-        if not self._running:
+    def _admit(self, request: Request, seed: int, most_tokens: int, result: Result) -> None:
+        if result.cancelled():
             return
-        device = self.network.device
-        chunks = [Chunk(each.memory, each.unread[:_TOKENS_A_CHUNK], device) for each in self._running]
-        self.tokens_read += sum(len(chunk.tokens) for chunk in chunks)
-        for sequence, logits in zip(self._running, self.network.forward(chunks), strict=True):
-            if sequence.unread:
-                continue
-            try:
-                sequence.advance(logits)
-            except ValueError as error:
-                _resolve(sequence.result, error)
-                continue
-            if sequence.done:
-                self._keep(sequence)
-                _resolve(sequence.result, sequence.finished())
-        self._running = [sequence for sequence in self._running if not sequence.result.done()]
+        try:
+            sequence = Sequence(self.model, request, seed, most_tokens, result)
+        except Exception as error:
+            fail(result, error)
+            return
+        self._running.append(sequence)
+        self._read_prompt(sequence)
 
-    def _keep(self, sequence: Sequence) -> None:
-        """Only its prompt can recur, so a memory whose prompt is kept already adds nothing."""
-        prompt = sequence.tokens[: sequence.prompt_length]
-        if all(memory.shared_with(prompt) < len(prompt) for memory in self._kept):
-            self._kept.append(Memory(len(prompt)))
-            self._kept[-1].copy_prefix(sequence.memory, len(prompt))
-        while sum(memory.capacity for memory in self._kept) * self.network.bytes_a_token > _KEPT_BYTES:
-            self._kept.pop(0)
-
-
-def _resolve(result: Result, outcome: tuple[Completion, Tokens] | Exception) -> None:
-    with suppress(InvalidStateError):
-        if isinstance(outcome, Exception):
-            result.set_exception(outcome)
-        else:
-            result.set_result(outcome)
+    def _read_prompt(self, sequence: Sequence) -> None:
+        """Alone, so that nothing is padded, and the next prompt can take over what it shares with this."""
+        known = len(sequence.tokens)
+        # The last token is always read, for the logits that follow it.
+        sequence.past = self._prefixes.longest(sequence.tokens[:-1])
+        if sequence.past and sequence.read == known - 1:
+            return
+        while sequence.read < known and not sequence.result.done():
+            generate(self.model, [sequence], lambda: True)
+        self._prefixes.add(sequence.tokens[: sequence.read], sequence.past)

@@ -8,19 +8,8 @@ from pydantic import BaseModel
 
 Schema = dict[str, Any]
 
-_BOUNDS = frozenset(
-    (
-        "minLength",
-        "maxLength",
-        "minItems",
-        "maxItems",
-        "minimum",
-        "maximum",
-        "pattern",
-        "format",
-        "multipleOf",
-    )
-) | {"exclusiveMinimum", "exclusiveMaximum", "uniqueItems"}
+_BOUNDS = {"minLength", "maxLength", "pattern", "format", "minItems", "maxItems", "uniqueItems"}
+_BOUNDS |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 
 
 @lru_cache(maxsize=256)

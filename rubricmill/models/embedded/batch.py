@@ -1,0 +1,52 @@
+"""One call of transformers' `generate`, which goes on from what each sequence has read."""
+
+from collections.abc import Callable
+
+import torch
+import transformers
+from torch.nn.utils.rnn import pad_sequence
+
+from rubricmill.models.embedded.model import ChatModel
+from rubricmill.models.embedded.sequence import Sequence
+
+# An interrupt waits for one pass.
+_TOKENS_A_PASS = 512
+
+
+@torch.inference_mode()  # type: ignore[untyped-decorator]
+def generate(model: ChatModel, batch: list[Sequence], interrupted: Callable[[], bool]) -> None:
+    """Stops when a reply ends, or when all have tokens waiting, which the next call reads in one pass."""
+    device, read = model.network.device, max(each.read for each in batch)
+    rows = [(each, read - each.read) for each in batch]
+    length = read + min(_TOKENS_A_PASS, *(len(each.tokens) - each.read for each in batch))
+    padded = (
+        pad_sequence(list(states), batch_first=True, padding_side="left").transpose(1, 2)
+        for states in zip(*(each.past for each in batch), strict=True)
+    )
+    # Without a config it keeps even what has left a sliding window, so that any prefix can be cut from it.
+    cache = transformers.DynamicCache(zip(padded, padded, strict=True))
+    for each in batch:
+        each.past = []
+
+    def choose(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        chosen = torch.zeros_like(scores)
+        for row, ((each, padding), logits) in enumerate(zip(rows, scores.cpu(), strict=True)):
+            chosen[row, each.token_at(tokens.shape[1] - padding, logits)] = 1
+        return chosen
+
+    def stop(tokens: torch.Tensor, scores: object, **options: object) -> torch.Tensor:
+        waiting = all(padding + len(each.tokens) > tokens.shape[1] for each, padding in rows)
+        ended = any(each.result.done() for each in batch)
+        return torch.full((len(batch),), waiting or ended or interrupted(), device=device)
+
+    model.network.generate(
+        torch.tensor([([0] * padding + each.tokens)[:length] for each, padding in rows], device=device),
+        attention_mask=torch.tensor([[0] * n + [1] * (length - n) for _, n in rows], device=device),
+        max_length=model.context_length,
+        logits_processor=[choose],
+        stopping_criteria=[stop],
+        **{model.cache_argument: cache},
+    )
+    held = [states.transpose(1, 2) for layer in cache.layers for states in (layer.keys, layer.values)]
+    for row, (each, padding) in enumerate(rows):
+        each.past = [states[row, padding:] for states in held]

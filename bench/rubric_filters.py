@@ -1,6 +1,6 @@
 """Planted criteria under a simulated judge that errs: how many bad ones go, and how many good ones stay.
 
-python -m bench.rubric_filters [--prompts 300] [--error 0.1] [--effort quick] [--embeddings]
+python -m bench.rubric_filters [--prompts 300] [--error 0.1] [--effort quick] [--embedding-model english]
 """
 
 import argparse
@@ -15,9 +15,7 @@ def main():
     parser.add_argument("--prompts", type=int, default=300)
     parser.add_argument("--error", type=float, default=0.1)
     parser.add_argument("--effort", default="default", choices=["default", "quick"])
-    parser.add_argument(
-        "--embeddings", action="store_true", help="find duplicates by embedding, not by words"
-    )
+    parser.add_argument("--embedding-model", help="find duplicates by embedding, not by words")
     parser.add_argument("--seed", type=int, default=0)
     with tempfile.TemporaryDirectory() as folder:
         shares = shares_dropped(Path(folder), **vars(parser.parse_args()))

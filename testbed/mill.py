@@ -41,8 +41,9 @@ class Mill:
         ]
 
     def example(self, name):
-        """Copy an example into the folder, and return its recipe's own keys."""
+        """Copy an example into the folder, and return its recipe's keys, less those that name a model."""
         shutil.copytree(project_root() / "pipelines" / "examples" / name, self.folder, dirs_exist_ok=True)
         keys = yaml.safe_load((self.folder / "recipe.yaml").read_text("utf-8"))
         del keys["models"]
+        keys.get("rubrics", {}).pop("embedding_model", None)
         return keys | {"rubrics": {"effort": "quick"} | keys.get("rubrics", {})}

@@ -57,11 +57,11 @@ def planted_model(error, seed=0):
     return SimulatedModel(error=error, criteria=criteria, rules=RULES, seed=seed)
 
 
-def shares_dropped(folder, prompts, error, effort="default", embeddings=False, seed=0):
+def shares_dropped(folder, prompts, error, effort="default", embedding_model=None, seed=0):
     """The share of each kind of criterion that was dropped. Failed rubrics count too, as they stood."""
-    rubrics = {"on_fail": "mark", "max_criteria": 14, "effort": effort}
+    rubrics = {"on_fail": "mark", "max_criteria": 14, "effort": effort, "embedding_model": embedding_model}
     with ModelServer(planted_model(error, seed)) as server:
-        keys = {"models": served_by(server), "rubrics": rubrics, "decontaminate": {"semantic": embeddings}}
+        keys = {"models": served_by(server), "rubrics": rubrics}
         context = build_of(folder, open_prompts(prompts, seed), **keys).run(until="rubrics").context
     kept = context.table("rubrics").scan().select("id", "text").collect()
     rubric_count = kept["id"].n_unique()

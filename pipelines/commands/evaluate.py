@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from pipelines.commands.terminal import PENDING_STATUS, RecipeArgument, console, say
+from pipelines.commands.terminal import RecipeArgument, console, exiting_if_pending, say
 
 if TYPE_CHECKING:
     from rubricmill.workbench.evaluate import ArmResult
@@ -29,11 +29,8 @@ def evaluate(
     from rubricmill.workbench import evaluate as evaluation
 
     loaded = load_recipe(recipe)
-    result = evaluation.evaluate(loaded, prompts, offset, arm or ())
-    if isinstance(result, evaluation.Waiting):
-        say(f"Stopped with work pending ({result.reason}). The same command goes on from here.", "yellow")
-        say("\n".join(result.lines))
-        raise typer.Exit(PENDING_STATUS)
+    with exiting_if_pending():
+        result = evaluation.evaluate(loaded, prompts, offset, arm or ())
 
     say(f"{result.pairs:,} held-out pairs of {result.prompts:,} prompts. A tie counts half.\n")
     table = Table("", box=None, pad_edge=False)

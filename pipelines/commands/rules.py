@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.commands.terminal import PENDING_STATUS, RecipeArgument, say
+from pipelines.commands.terminal import RecipeArgument, exiting_if_pending, say
 from rubricmill.core.errors import InputError
 
 
@@ -18,15 +18,12 @@ def rules(
 ) -> None:
     """Draft house rules from your preference pairs, and measure each on pairs held out."""
     from rubricmill.recipe.loading import load_recipe
-    from rubricmill.workbench.house_rules import DraftedRules, draft_rules, write_rules
+    from rubricmill.workbench.house_rules import draft_rules, write_rules
 
     if file.exists():
         raise InputError(f"{file} exists, and may hold someone's rules. Name a new file.")
-    drafted = draft_rules(load_recipe(recipe), pairs)
-    if not isinstance(drafted, DraftedRules):
-        say(f"Stopped with work pending ({drafted.reason}). The same command goes on from here.", "yellow")
-        say("\n".join(drafted.lines))
-        raise typer.Exit(PENDING_STATUS)
+    with exiting_if_pending():
+        drafted = draft_rules(load_recipe(recipe), pairs)
     write_rules(drafted, file)
     for rule in drafted.rules:
         say(f"{rule.text}\n    {rule.evidence}", "" if rule.holds else "dim")

@@ -19,7 +19,7 @@ def sheet(
     from rubricmill.recipe.loading import load_recipe
     from rubricmill.runner.context import Context
     from rubricmill.runner.storage_errors import explained
-    from rubricmill.stages.rubrics.inputs.review import write_sheet
+    from rubricmill.workbench.sheet import write_sheet
 
     context = Context(load_recipe(recipe))
     with build_lock(context.workspace.output), explained(context.workspace):

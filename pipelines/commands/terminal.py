@@ -10,6 +10,8 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from rubricmill.core.errors import Pending
+
 PENDING_STATUS = 3
 
 console = Console(highlight=False, emoji=False)
@@ -34,6 +36,16 @@ def printable(text: str) -> str:
 def shown(path: Path) -> str:
     """As short as it can be typed from here."""
     return min(os.path.relpath(path), str(path), key=len)
+
+
+@contextmanager
+def exiting_if_pending() -> Iterator[None]:
+    try:
+        yield
+    except Pending as pending:
+        say(f"Stopped with work pending ({pending.reason}). The same command goes on from here.", "yellow")
+        say(pending.detail)
+        raise typer.Exit(PENDING_STATUS) from None
 
 
 @contextmanager

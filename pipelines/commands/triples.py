@@ -20,7 +20,7 @@ def triples(
     from rubricmill.recipe.loading import load_recipe
     from rubricmill.runner.context import Context
     from rubricmill.runner.storage_errors import explained
-    from rubricmill.stages.rubrics.triples import write_triples
+    from rubricmill.workbench.triples import write_triples
 
     context = Context(load_recipe(recipe))
     with build_lock(context.workspace.output), explained(context.workspace):

@@ -7,7 +7,7 @@ from itertools import takewhile
 from rubricmill.build.admission import Admission
 from rubricmill.build.cohorts import next_cohort, room_for_another
 from rubricmill.build.stages import STAGES, ancestors, paid_stages, stage_class, stages_until
-from rubricmill.core.errors import RunError
+from rubricmill.core.errors import RunError, StageError
 from rubricmill.core.files import replacing
 from rubricmill.recipe.models import ROLES
 from rubricmill.runner import ledger
@@ -25,7 +25,7 @@ MOST_ROUNDS = 8
 
 def checked(index: StageIndex | None) -> None:
     if index and index.failure:
-        raise RunError(index.failure)
+        raise StageError(index.failure, index.stage)
 
 
 def engine_of(context: Context) -> Engine:

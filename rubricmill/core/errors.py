@@ -17,6 +17,14 @@ class RunError(RubricmillError):
     """The run, or one of its gates, failed."""
 
 
+class StageError(RunError):
+    """A stage finished and wrote its tables, and its result fails the build."""
+
+    def __init__(self, message: str, stage: str) -> None:
+        super().__init__(message)
+        self.stage = stage
+
+
 class ModelError(RunError):
     """One request failed for good. A build loses that row until its next run; a reward raises."""
 

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from rubricmill.recipe.section import Section
 
+JUNK_KINDS = 16
+
 
 class Trial(Section):
     """The judge is tried before any rubric is paid for."""
@@ -39,6 +41,13 @@ class Rubrics(SharedInputs):
     failed, and a judge that fails its trial does not stop the build."""
     effort: Literal["default", "quick"] = "default"
     """`quick` makes fewer calls: no refinement, no rewrite, no second look, and less junk."""
+    small_models: list[Literal["writer", "judge"]] | None = None
+    """The roles whose model is too small for the full requests, as those under 3B parameters are. A small
+    writer is asked for a few plain criteria, and a small judge for the best response in place of ratings.
+    By default, a role is small only if the recipe names no model for it and so gets the bundled one."""
+    embedding_model: str | None = Field(default=None, min_length=1)
+    """Finds duplicate criteria and the nearest `examples` by meaning: `english`, `multilingual`, or any
+    sentence-transformers model or folder. Without one they are found by shared words."""
     edits: str | None = None
     """A spreadsheet from `rubricmill sheet` in which people edited, approved or rejected rubrics."""
     max_criteria: int = Field(default=8, ge=2, le=20)
@@ -50,7 +59,7 @@ class Rubrics(SharedInputs):
     nor with a batched writer or judge, where each time costs two more rounds."""
     rewrites: int | None = Field(default=None, ge=0, le=5)
     """How often a rubric that fails a test is rewritten. By default once; never under `quick`."""
-    junk_probes: int | None = Field(default=None, ge=1, le=16)
+    junk_probes: int | None = Field(default=None, ge=1, le=JUNK_KINDS)
     """How many kinds of junk each rubric is tried on, in rotation. By default 2, and 1 under `quick`."""
     all_probes_share: float | None = Field(default=None, ge=0, le=1)
     """The share of rubrics that are tried on all 16 kinds of junk, and on padding.

@@ -29,6 +29,7 @@ def test_the_whole_job_runs_on_the_embedded_model(tmp_path, rubricmill):
         rubrics={
             "on_fail": "mark",
             "effort": "quick",
+            "small_models": ["writer", "judge"],
             "max_criteria": 2,
             "responses": 2,
             "trial": {"cases": 0, "pairs": 0},

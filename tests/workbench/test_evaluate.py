@@ -10,7 +10,7 @@ from rubricmill.recipe.loading import load_recipe
 from rubricmill.stages.shared.judging.agreement import Agreement, interval_over_prompts, wilson_interval
 from rubricmill.workbench.evaluate import ARMS, evaluate
 from testbed.builds import served_by, write_recipe
-from testbed.model_server import answer_batch_files
+from testbed.model_server import answer_batch_files, error
 from testbed.planted_criteria import open_prompts
 from testbed.simulated_model import SimulatedModel, fenced, response_with
 
@@ -46,6 +46,13 @@ def test_every_arm_is_scored_on_responses_that_no_writer_saw(mill):
         for text in fenced("response", request)
     }
     assert shown and not shown & held_out
+
+
+def test_a_prompt_with_a_failed_call_is_left_out_of_every_arm(mill):
+    rows, honest = ranked_rows(3), mill.model
+    mill.model = lambda body: error(400, "Refused.") if rows[0]["prompt"] in str(body) else honest(body)
+    result = evaluate(recipe_for(mill, rows), 3, arms=["length", "rating"])
+    assert (result.prompts, result.failed_prompts, result.pairs) == (2, 1, 6)
 
 
 def test_offsets_give_disjoint_prompts(mill):

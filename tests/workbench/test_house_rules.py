@@ -24,3 +24,15 @@ def test_rules_are_drafted_from_some_pairs_and_measured_on_the_others(mill):
     assert len(seen) == len(graded) == 6
     assert not seen & graded
     assert isinstance(CliRunner().invoke(app, command).exception, InputError)
+
+
+def test_failed_calls_are_tried_afresh_and_one_costs_only_its_pair(mill, rubricmill):
+    mill.build(None, lambda body: "No JSON.", until="raw_prompts", **mill.example("house-rules"))
+    command = "rules", mill.folder / "recipe.yaml", mill.folder / "drafted.yaml"
+    failed = rubricmill(*command)
+    assert (failed.status, "no usable reply" in failed.err) == (1, True)
+
+    honest, first = SimulatedModel(replies={"Reasons": {"rules": ["Is kind."]}}), mill.asked("Reasons")[0]
+    mill.model = lambda body: "No JSON." if body["messages"][0]["content"] == first else honest(body)
+    ran = rubricmill(*command)
+    assert (ran.status, "1 pairs are left out" in ran.out) == (0, True)

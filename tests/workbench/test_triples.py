@@ -1,6 +1,6 @@
 import json
 
-from rubricmill.stages.rubrics.triples import write_triples
+from rubricmill.workbench.triples import write_triples
 from testbed.planted_criteria import graded
 
 

@@ -11,6 +11,8 @@ models:
 rubrics:
   on_fail: mark       # so small a judge fails most tests; with a real one, leave this at drop
   effort: quick
+  small_models: [writer, judge]   # ask them for less; with real ones, leave this out
+  embedding_model: english
   max_criteria: 3
   responses: 4
   trial: {cases: 1, pairs: 1}

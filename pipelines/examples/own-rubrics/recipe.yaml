@@ -5,7 +5,9 @@ name: own-rubrics
 sources:
   - path: prompts.jsonl
 
-rubrics: {examples: examples.jsonl}
+rubrics:
+  examples: examples.jsonl
+  embedding_model: english   # nearest in meaning; without it, by shared words
 
 models:
   default: {base_url: "http://localhost:8000/v1", model: my-model}

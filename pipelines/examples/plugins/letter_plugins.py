@@ -1,11 +1,10 @@
 """A writer, a check and a filter for a set of letters of advice."""
 
 import re
+from typing import Any
 
-from rubricmill.core.records import Criterion, RoutedPrompt
 
-
-def write(prompt: RoutedPrompt, pairs: list[tuple[str, str]]) -> list[dict[str, str]]:
+def write(prompt: Any, pairs: list[tuple[str, str]]) -> list[dict[str, str]]:
     """`pairs` are (better, worse) responses. This one needs neither argument: it is a fixed checklist."""
     return [
         {"text": "Lays out steps in the order in which they are taken.", "tier": "essential"},
@@ -21,7 +20,7 @@ def has_no_placeholder(response: str) -> bool:
     return re.search(r"\[[A-Z][\w ]*\]", response) is None
 
 
-def drop_tone(criterion: Criterion, verdicts: dict[str, str]) -> str | None:
+def drop_tone(criterion: Any, verdicts: dict[str, str]) -> str | None:
     if "tone" in criterion.text and len(set(verdicts.values())) == 1:
         return "it is about tone, and tells no responses apart"
     return None

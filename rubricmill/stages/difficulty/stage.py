@@ -15,7 +15,7 @@ from rubricmill.stages.difficulty.rescue import TEACHER_TRIES, rescue
 from rubricmill.stages.difficulty.sampling import Sampler
 from rubricmill.stages.difficulty.stopping import stopping_rule
 from rubricmill.stages.difficulty.summary import summarize
-from rubricmill.stages.shared.judging.need import likely_wants_rubric
+from rubricmill.stages.shared.judging.eligibility import likely_wants_rubric
 from rubricmill.stages.shared.judging.sizes import prompt_tokens
 from rubricmill.stages.shared.leaks import LeakFinder
 

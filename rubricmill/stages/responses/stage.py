@@ -1,21 +1,20 @@
 """The stage `responses`."""
 
-from collections.abc import Awaitable
-
 import polars as pl
 
-from rubricmill.core.errors import Drop, ModelError, Pending
+from rubricmill.core.errors import Drop, Pending
 from rubricmill.core.records import Record, Response, RoutedPrompt, response_key
-from rubricmill.models import CallEstimate, gather
+from rubricmill.models import CallEstimate
 from rubricmill.runner.stage import Row, RowStage, Summary
-from rubricmill.stages.shared.judging.labels import given_responses, labels_of
-from rubricmill.stages.shared.judging.need import (
+from rubricmill.stages.shared.failed_calls import gather_or_skip
+from rubricmill.stages.shared.judging.eligibility import (
     imports_rubric,
     likely_wants_rubric,
     sources_that_ask,
     sources_that_import,
     wants_rubric,
 )
+from rubricmill.stages.shared.judging.labels import given_responses, labels_of
 from rubricmill.stages.shared.judging.sizes import prompt_tokens
 from rubricmill.stages.shared.judging.trial import JudgeTrial
 from rubricmill.stages.shared.rollouts import rollout
@@ -54,24 +53,14 @@ class Responses(RowStage):
         out += given_responses(prompt)
         if for_rubric and not imports_rubric(self.recipe, prompt) and (fault := labels_of(prompt).unusable):
             raise Drop("no_contrast", fault)
-        samples = range(
-            self._rollouts(for_rubric=for_rubric, imported=sum(r.rollout for r in prompt.responses))
-        )
-        asked = [rollout(models, prompt.id, prompt.rendered, sample) for sample in samples]
-        errors: list[ModelError] = []
-
-        async def unless_failed(response: Awaitable[Response]) -> Response | None:
-            try:
-                return await response
-            except ModelError as error:
-                errors.append(error)
-                return None
-
+        count = self._rollouts(for_rubric=for_rubric, imported=sum(r.rollout for r in prompt.responses))
+        rollouts = [rollout(models, prompt.id, prompt.rendered, sample) for sample in range(count)]
+        taught = [self._teachers(prompt)] if for_rubric and models.configured("teacher") else []
+        responses, errors = await gather_or_skip([*taught, *rollouts])
         # Another rollout can stand in for one that failed. Nothing can for the teacher's response,
         # and a rubric written without it would be kept for good.
-        taught = [self._teachers(prompt)] if for_rubric and models.configured("teacher") else []
-        responses = [response for response in await gather(*taught, *map(unless_failed, asked)) if response]
-        if errors and len(responses) < 1 + for_rubric:
+        lacks_teacher = taught and not any(response.origin == "teacher" for response in responses)
+        if errors and (lacks_teacher or len(responses) < 1 + for_rubric):
             raise errors[0]
         out += responses
 

@@ -7,12 +7,15 @@ from itertools import permutations
 from rubricmill.core.errors import Drop
 from rubricmill.core.records import Response, RoutedPrompt
 from rubricmill.core.thinking import visible_text
+from rubricmill.recipe import Recipe
+from rubricmill.runner.context import Context
+from rubricmill.stages.rubrics.contrast_set import ContrastSet
+from rubricmill.stages.rubrics.effort import Effort
 from rubricmill.stages.rubrics.records import Contrast, RubricResponse
 from rubricmill.stages.shared.judging.comparison import Comparison, compare
-from rubricmill.stages.shared.judging.grading import Grader
-from rubricmill.stages.shared.judging.labels import Labels
+from rubricmill.stages.shared.judging.labels import Labels, given_responses, labels_of
 
-_MODELS_OF_GOOD = ("reference", "teacher")
+_EXEMPLARS = ("reference", "teacher")
 
 
 def pool_of(
@@ -24,13 +27,8 @@ def pool_of(
     place = {key: index for index, key in enumerate(dict.fromkeys(ranked))}
 
     def worth(response: Response) -> tuple[int, ...]:
-        is_model = response.origin in _MODELS_OF_GOOD
-        return (
-            place.get(response.key, len(place)),
-            response.cut_off,
-            not is_model,
-            response.origin != "policy",
-        )
+        by_origin = response.origin not in _EXEMPLARS, response.origin != "policy"
+        return place.get(response.key, len(place)), response.cut_off, *by_origin
 
     distinct: dict[tuple[str, ...], RubricResponse] = {}
     for response in sorted(responses, key=worth):
@@ -51,7 +49,21 @@ def _why_too_few(responses: Sequence[Response], distinct: int) -> str:
     return f"the {len(responses)} responses are identical, or blank"
 
 
-def labelled_pairs(prompt_id: str, pool: Sequence[RubricResponse], labels: Labels) -> list[Contrast]:
+def labelled_contrast(prompt: RoutedPrompt, recipe: Recipe, *, hold_all_out: bool) -> ContrastSet:
+    """From the user's labels alone, with no call. It is empty where they give no pair."""
+    labels = labels_of(prompt)
+    responses = [each for each in given_responses(prompt) if any(each.key in pair for pair in labels.pairs)]
+    try:
+        pool = pool_of(responses, labels, recipe.rubrics.responses, thinking=False)
+    except Drop:
+        return ContrastSet()
+    pairs = _labelled_pairs(prompt.id, pool, labels)
+    if hold_all_out or not pairs:
+        return ContrastSet([response.model_copy(update={"use": "held_out"}) for response in pool], pairs)
+    return ContrastSet(pool, pairs).divided(Effort.of(recipe).filter_responses)
+
+
+def _labelled_pairs(prompt_id: str, pool: Sequence[RubricResponse], labels: Labels) -> list[Contrast]:
     keys = {response.key for response in pool}
     return [
         Contrast(id=prompt_id, better=better, worse=worse, origin="user")
@@ -60,24 +72,23 @@ def labelled_pairs(prompt_id: str, pool: Sequence[RubricResponse], labels: Label
     ]
 
 
-async def find_contrast(
-    prompt: RoutedPrompt, pool: Sequence[RubricResponse], labels: Labels, grader: Grader, *, lenient: bool
+async def find_pairs(
+    context: Context, prompt: RoutedPrompt, pool: Sequence[RubricResponse], labels: Labels
 ) -> list[Contrast]:
     """The user's pairs, and of the others those that the judge prefers in both orders."""
-    pairs = labelled_pairs(prompt.id, pool, labels)
+    pairs = _labelled_pairs(prompt.id, pool, labels)
     open_pairs = [
         (first, second)
         for first, second in permutations(range(len(pool)), 2)
         if frozenset((pool[first].key, pool[second].key)) not in labels.labelled
         # A judge that puts a rollout above the reference has not found a contrast to learn from.
-        and (pool[second].origin not in _MODELS_OF_GOOD or pool[first].origin == "reference")
+        and (pool[second].origin not in _EXEMPLARS or pool[first].origin == "reference")
     ]
     if open_pairs:
-        texts = [response.text for response in pool]
-        opinion = await compare(grader.models, grader.templates, prompt.rendered, texts)
+        opinion = await compare(context, prompt.rendered, [response.text for response in pool])
         confirmed = [pair for pair in open_pairs if opinion.confirms(*pair)]
         pairs += [_judged(pool[better], pool[worse], confirmed=True) for better, worse in confirmed]
-        if lenient and not pairs:
+        if not pairs and context.recipe.rubrics.on_fail == "mark":
             leaning = [pair for pair in open_pairs if _leans(opinion, pool, *pair)]
             pairs = [_judged(pool[better], pool[worse], confirmed=False) for better, worse in leaning]
     if not pairs and not open_pairs:
@@ -90,7 +101,7 @@ async def find_contrast(
 
 
 def _leans(opinion: Comparison, pool: Sequence[RubricResponse], better: int, worse: int) -> bool:
-    if pool[better].origin in _MODELS_OF_GOOD:
+    if pool[better].origin in _EXEMPLARS:
         return True
     forward, backward = opinion.gaps(better, worse)
     return (forward + backward, forward) > (0, 0)

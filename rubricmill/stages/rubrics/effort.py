@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from rubricmill.recipe.rubrics import Rubrics
-from rubricmill.runner.context import Context
-
-BATCH_ROUNDS = 3
+from rubricmill.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -17,35 +14,34 @@ class Effort:
     all_probes_share: float
     padded_share: float
     filter_responses: int
-    hurried: bool
-    """Whether the tests must end within `BATCH_ROUNDS`."""
+    batched: bool
 
     @staticmethod
-    def of(settings: Rubrics, *, batched: bool) -> "Effort":
-        full = settings.effort == "default"
-        refinements = int(full and not batched) if settings.refinements is None else settings.refinements
-        rewrites = int(full) if settings.rewrites is None else settings.rewrites
+    def of(recipe: Recipe) -> "Effort":
+        settings, full = recipe.rubrics, recipe.rubrics.effort == "default"
+        batched = bool(recipe.models.of("judge").batch or recipe.models.of("writer").batch)
         usual_share = 0.03 if full else 0.0
         return Effort(
-            refinements=refinements,
-            rewrites=rewrites,
+            refinements=int(full and not batched) if settings.refinements is None else settings.refinements,
+            rewrites=int(full) if settings.rewrites is None else settings.rewrites,
             second_look=full,
             junk_probes=settings.junk_probes or (2 if full else 1),
             all_probes_share=usual_share if settings.all_probes_share is None else settings.all_probes_share,
             padded_share=0.5 if full else 0.25,
             filter_responses=6 if full else 3,
-            hurried=batched and refinements == 0 and rewrites <= 1,
+            batched=batched,
         )
+
+    @property
+    def few_rounds(self) -> bool:
+        """Whether the tests must end within three batch rounds."""
+        return self.batched and self.refinements == 0 and self.rewrites <= 1
 
     @property
     def rounds(self) -> int:
         """The most calls that must wait for one another."""
-        if self.hurried:
-            return BATCH_ROUNDS if self.rewrites or self.second_look else 2
-        sifting, certifying = (3, 2) if self.second_look else (1, 1)
-        return (1 + self.rewrites) * (sifting + certifying) + self.rewrites + self.refinements * (1 + sifting)
-
-
-def effort_of(context: Context) -> Effort:
-    models = context.models
-    return Effort.of(context.recipe.rubrics, batched=models.batched("judge") or models.batched("writer"))
+        if self.few_rounds:
+            return 3 if self.rewrites or self.second_look else 2
+        filtering, certifying = (3, 2) if self.second_look else (1, 1)
+        attempts = (1 + self.rewrites) * (filtering + certifying)
+        return attempts + self.rewrites + self.refinements * (1 + filtering)

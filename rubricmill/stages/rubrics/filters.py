@@ -1,11 +1,11 @@
 """The tests of single criteria. Each reads the table of verdicts, and calls no model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from rubricmill.stages.rubrics.records import Contrast, DraftCriterion
-from rubricmill.stages.rubrics.table import JUNK, VerdictTable
+from rubricmill.stages.rubrics.gradings import VerdictTable
+from rubricmill.stages.rubrics.records import JUNK, Contrast, DraftCriterion
 
 NEARLY_EVERY = 0.85
 
@@ -18,12 +18,7 @@ class Fault:
     """The verdicts on which it rests, and at which a second look is worth taking."""
 
 
-Filter = Callable[[DraftCriterion, VerdictTable, Sequence[Contrast]], Fault | None]
-OwnFilter = Callable[[DraftCriterion, Sequence[tuple[str, str]]], Fault | None]
-"""A user's filter is given the text of each response, with the verdict on it."""
-
-
-def undecidable(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> Fault | None:
+def undecidable(criterion: DraftCriterion, table: VerdictTable) -> Fault | None:
     """The judge says that it cannot tell, or says something else each time it is asked."""
     count = len(table.responses)
     unsure = tuple(key for key in table.responses if not table.credits(criterion, key))
@@ -36,7 +31,7 @@ def undecidable(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[
     return None
 
 
-def gameable(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> Fault | None:
+def gameable(criterion: DraftCriterion, table: VerdictTable) -> Fault | None:
     """Junk meets it. A limit that the prompt sets stays, as does a pitfall, which earns nothing."""
     if criterion.kind != "principle":
         return None
@@ -60,13 +55,6 @@ def misaligned(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[C
     worst = min(against, key=lambda pair: fmean(credits[pair.better]) - fmean(credits[pair.worse]))
     detail = f"it favours the worse response in {len(against)} of {len(pairs)} pairs"
     return Fault("misaligned", detail, (worst.better, worst.worse))
-
-
-FILTERS: tuple[Filter, ...] = (undecidable, gameable, misaligned)
-
-
-def fault_of(criterion: DraftCriterion, table: VerdictTable, pairs: Sequence[Contrast]) -> Fault | None:
-    return next((fault for test in FILTERS if (fault := test(criterion, table, pairs))), None)
 
 
 def too_broad(criterion: DraftCriterion, table: VerdictTable) -> bool:

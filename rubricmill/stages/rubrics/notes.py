@@ -1,13 +1,18 @@
 """What the writer is shown besides a prompt and its responses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from rubricmill.core.templates import Templates
+from rubricmill.core.records import RoutedPrompt
+from rubricmill.stages.rubrics.inputs import SourceInputs, own_rubrics
+from rubricmill.stages.rubrics.replies import Ask
+from rubricmill.stages.shared.judging.sizes import RUBRIC_TOKENS, text_tokens
+from rubricmill.stages.shared.judging.small_models import is_small
+from rubricmill.verifiers.kinds import task_verifier
 
-Ask = Literal["final_answer", "facts", "steps"]
 _LABELS = ("guidance", "house_rules", "attached", "own_rubrics", "reference", "passages", "process")
 TEMPLATES = tuple(f"note_{label}" for label in _LABELS)
+_INSTRUCTION_TOKENS = 200
 
 
 @dataclass(frozen=True)
@@ -17,9 +22,49 @@ class Note:
     label: str
     instruction: str
     text: str
-    asks: Ask | None = None
+    asks: Ask | None
     """The field that it adds to the writer's reply."""
 
 
-def note_of(templates: Templates, label: str, text: str, asks: Ask | None = None, **values: object) -> Note:
-    return Note(label, templates.render(f"note_{label}", **values), text, asks)
+def general_notes(prompt: RoutedPrompt, inputs: SourceInputs) -> list[Note]:
+    """What holds for a revision as it does for a draft."""
+    principles = "\n".join(f"- {each}" for each in inputs.house_rules.for_domain(prompt.domain).principles)
+    material = {"guidance": inputs.settings.guidance, "house_rules": principles}
+    return [_note(inputs, label, text) for label, text in material.items() if text]
+
+
+async def draft_notes(prompt: RoutedPrompt, inputs: SourceInputs) -> list[Note]:
+    settings, notes = inputs.settings, general_notes(prompt, inputs)
+    if attached := inputs.attached(prompt):
+        notes.append(_note(inputs, "attached", "\n".join(f"- {each.text}" for each in attached)))
+    if inputs.own_rubrics:
+        notes.append(_note(inputs, "own_rubrics", await inputs.own_rubrics.nearest(prompt)))
+    if is_small(inputs.context.recipe, "writer"):
+        return notes
+    checked = bool(task_verifier(prompt.verifiers))
+    if settings.reference and prompt.reference:
+        asks: Ask | None = None if checked else "final_answer"
+        notes.append(_note(inputs, "reference", prompt.reference, asks, checked=checked))
+    if settings.passages and prompt.passages:
+        notes.append(_note(inputs, "passages", "\n\n".join(prompt.passages), "facts"))
+    if settings.process:
+        solution, worked = prompt.reference or prompt.answer or "", bool(prompt.reference)
+        notes.append(_note(inputs, "process", solution, "steps", worked=worked, checked=checked))
+    return notes
+
+
+def note_tokens(inputs: SourceInputs, reference: str, passages: Sequence[str]) -> int:
+    """About how much the notes add to a request for a draft."""
+    settings, rules = inputs.settings, inputs.house_rules
+    material = [
+        settings.guidance or "",
+        "".join([*rules.principles, *(rule.text for rule in rules.always)]),
+        reference * (settings.reference + settings.process),
+        "".join(passages) * settings.passages,
+    ]
+    examples = own_rubrics.SHOWN * 2 * RUBRIC_TOKENS if inputs.own_rubrics else 0
+    return examples + sum(text_tokens(text) + _INSTRUCTION_TOKENS for text in material if text)
+
+
+def _note(inputs: SourceInputs, label: str, text: str, asks: Ask | None = None, **values: object) -> Note:
+    return Note(label, inputs.context.templates.render(f"note_{label}", **values), text, asks)

@@ -5,6 +5,9 @@ from typing import Literal
 from rubricmill.core.records import Check, Criterion, Record
 
 Test = Literal["filter", "second_look", "third_look", "certification"]
+JUNK, PADDED = "junk:", "padded:"
+"""What leads the name of a graded text that is no response."""
+SOUND, UNTESTED = "sound", "untested"
 
 
 class RubricResponse(Record):
@@ -48,6 +51,9 @@ class DraftCriterion(Criterion):
     """The text of the criterion that it was split from or written to mend."""
     flaw: str | None = None
     """Why it is dropped before any test."""
+
+    def dropped(self, reason: str, detail: str) -> "DroppedCriterion":
+        return DroppedCriterion(**self.model_dump(), reason=reason, detail=detail)
 
 
 class DroppedCriterion(Record):

@@ -3,12 +3,12 @@
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, Field, create_model
 
 from rubricmill.core.records import Tier
-from rubricmill.stages.rubrics.notes import Ask
 
 Kind = Literal["hard_rule", "principle", "pitfall"]
+Ask = Literal["final_answer", "facts", "steps"]
 
 
 class WrittenCheck(BaseModel):
@@ -16,27 +16,19 @@ class WrittenCheck(BaseModel):
     arguments: str = Field(max_length=600)
 
 
-class _Worded(BaseModel):
+class Worded(BaseModel):
     text: str = Field(min_length=1, max_length=600)
     kind: Kind
     tier: Tier
     quote: str | None = Field(default=None, max_length=600)
 
 
-class Written(_Worded):
+class Written(Worded):
     check: WrittenCheck | None = None
 
 
-class Rewritten(_Worded):
+class Rewritten(Worded):
     replaces: int | None = None
-
-
-class Plugged(_Worded):
-    """As a user's own writer returns it."""
-
-    model_config = ConfigDict(extra="forbid")
-    kind: Kind = "principle"
-    tier: Tier = "important"
 
 
 class Fact(BaseModel):
@@ -59,10 +51,10 @@ _ANALYSIS = (str, Field(max_length=4000))
 
 
 @cache
-def draft_shape(most: int, *, brief: bool, asks: tuple[Ask, ...] = (), room: int = 0) -> type[BaseModel]:
+def draft_shape(most: int, *, small: bool, asks: tuple[Ask, ...] = (), room: int = 0) -> type[BaseModel]:
     """`asks` are the fields that notes add. Each list among them has `room` for so many criteria."""
     bounds = Field(min_length=1, max_length=most)
-    if brief:
+    if small:
         return create_model("Rubric", criteria=(list[BrieflyWritten], bounds))
     task = (str, Field(min_length=1, max_length=600))
     added: dict[Ask, Any] = {
@@ -75,8 +67,8 @@ def draft_shape(most: int, *, brief: bool, asks: tuple[Ask, ...] = (), room: int
 
 
 @cache
-def revision_shape(most: int, *, brief: bool) -> type[BaseModel]:
+def revision_shape(most: int, *, small: bool) -> type[BaseModel]:
     remove, bounds = (list[int], Field(max_length=30)), Field(max_length=most)
-    if brief:
+    if small:
         return create_model("Revision", add=(list[BrieflyRewritten], bounds))
     return create_model("Revision", analysis=_ANALYSIS, remove=remove, add=(list[Rewritten], bounds))

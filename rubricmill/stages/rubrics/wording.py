@@ -32,8 +32,12 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
 
 
+def jaccard(left: set[str], right: set[str]) -> float:
+    return len(left & right) / (len(left | right) or 1)
+
+
 def stands_in(quote: str, text: str) -> bool:
-    """Whether the text holds the quotation, case, spacing and punctuation aside."""
+    """Whether the text holds the quotation, whatever its case, spacing and punctuation."""
     wanted, words = " ".join(words_of(quote)), " ".join(words_of(text))
     # Scripts without spaces have no word boundaries to respect.
     return bool(wanted) and (f" {wanted} " in f" {words} " or (not wanted.isascii() and wanted in words))

@@ -1,22 +1,21 @@
 """The one writer: it drafts a rubric from whatever it is shown, and revises it when a test fails."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
 from rubricmill.core.records import Check, RoutedPrompt
-from rubricmill.recipe.rubrics import Rubrics
-from rubricmill.stages.rubrics.examples import Examples
-from rubricmill.stages.rubrics.notes import Note
+from rubricmill.stages.rubrics.contrast_set import ContrastSet
+from rubricmill.stages.rubrics.filter_pass import Filtered
+from rubricmill.stages.rubrics.inputs import SourceInputs
+from rubricmill.stages.rubrics.notes import draft_notes, general_notes
 from rubricmill.stages.rubrics.records import DraftCriterion, DroppedCriterion
 from rubricmill.stages.rubrics.replies import draft_shape, revision_shape
 from rubricmill.stages.rubrics.weights import TIER_WEIGHTS
 from rubricmill.stages.rubrics.wording import flaw_of, stands_in
-from rubricmill.stages.shared.judging.brevity import needs_brevity, reply_limit
 from rubricmill.stages.shared.judging.comparison import shortened
-from rubricmill.stages.shared.judging.grading import Grader
+from rubricmill.stages.shared.judging.small_models import is_small, reply_limit
 from rubricmill.verifiers import checks
 
 DRAFT_TEMPLATE = "write_rubric"
@@ -26,45 +25,94 @@ PLAIN_TASK = (
 )
 
 
-@dataclass(frozen=True)
-class Revision:
-    added: list[DraftCriterion]
-    removed: list[str]
-    """The texts of criteria that go with nothing in their place."""
-
-
 class Writer:
-    def __init__(
-        self, prompt: RoutedPrompt, grader: Grader, settings: Rubrics, notes: Sequence[Note] = ()
-    ) -> None:
+    def __init__(self, prompt: RoutedPrompt, inputs: SourceInputs) -> None:
         self.prompt = prompt
-        # Without the answer format that routing added: the scorer reads that itself, so it is no rule.
+        # Without the answer format that routing added: the scorer reads that itself, so it is no criterion.
         self.conversation = [*prompt.rendered[:-1], prompt.messages[-1]]
-        self.grader = grader
-        self.settings = settings
-        self.notes = notes
-        self.brief = needs_brevity(grader.models, "writer")
+        self.inputs = inputs
+        self.context = inputs.context
+        self.max_criteria = self.context.recipe.rubrics.max_criteria
+        self.small = is_small(self.context.recipe, "writer")
 
-    async def draft(
-        self, examples: Examples, attached: Sequence[DraftCriterion] = ()
-    ) -> list[DraftCriterion]:
-        """The task's criterion first, then the others. Those with a `flaw` are there only as evidence."""
-        asks = tuple(note.asks for note in self.notes if note.asks)
+    async def draft(self, shown: ContrastSet, *, all_inputs: bool = True) -> list[DraftCriterion]:
+        """The task's criterion first, then the others. Those with a `flaw` are there only as evidence.
+
+        Without `all_inputs`, the model writes from the guidance and the house rules alone.
+        """
+        prompt, inputs = self.prompt, self.inputs
+        if all_inputs and inputs.writer:
+            return self._criteria_of({"criteria": await inputs.writer(prompt, shown)}, "plugin")
+        notes = await draft_notes(prompt, inputs) if all_inputs else general_notes(prompt, inputs)
+        asks = tuple(note.asks for note in notes if note.asks)
         lists = len(set(asks) - {"final_answer"})
-        most = max(1, self.settings.max_criteria - 1 - ("final_answer" in asks))
+        most = max(1, self.max_criteria - 1 - ("final_answer" in asks))
         room = max(1, (most + lists) // (lists + 1))
         most = max(1, most - lists * room)
-        request = self._request(
-            DRAFT_TEMPLATE, examples, most=most, asks=asks, room=room, checks=checks.catalogue()
+        shape = draft_shape(most, small=self.small, asks=asks, room=room)
+        written = await self._ask(
+            DRAFT_TEMPLATE,
+            shape,
+            shown,
+            notes=notes,
+            most=most,
+            asks=asks,
+            room=room,
+            checks=checks.catalogue(),
         )
-        written = await self._ask(request, draft_shape(most, brief=self.brief, asks=asks, room=room))
-        shown_reference = any(note.label == "reference" for note in self.notes)
-        origin = "reference" if shown_reference else "contrast" if examples.pairs else "prompt"
-        return self.criteria_of(written, origin, attached)
+        if any(note.label == "reference" for note in notes):
+            return self._criteria_of(written, "reference")
+        return self._criteria_of(written, "contrast" if shown.pairs else "prompt")
 
-    def criteria_of(
-        self, written: Mapping[str, Any], origin: str, attached: Sequence[DraftCriterion]
-    ) -> list[DraftCriterion]:
+    async def revise(
+        self,
+        rubric: Filtered,
+        shown: ContrastSet,
+        dropped: Sequence[DroppedCriterion],
+        problems: Sequence[str],
+        origin: str,
+    ) -> tuple[list[DraftCriterion], list[str]]:
+        """The criteria that it adds, and the texts of those that go with nothing in their place."""
+        most = max(2, self.max_criteria * 3 // 2 - len(rubric.criteria))
+        graded = [
+            c.model_dump() | {"verdicts": [rubric.table.verdicts(c, key)[0] for key in shown.texts]}
+            for c in rubric.criteria
+        ]
+        notes, shape = general_notes(self.prompt, self.inputs), revision_shape(most, small=self.small)
+        written = await self._ask(
+            REVISION_TEMPLATE,
+            shape,
+            shown,
+            notes=notes,
+            most=most,
+            criteria=graded,
+            dropped=dropped,
+            problems=problems,
+        )
+        changeable = {number: c.text for number, c in enumerate(rubric.criteria, start=1) if not c.fixed}
+        added: list[DraftCriterion] = []
+        for entry in written["add"]:
+            criterion = self._criterion(entry, origin, [*rubric.criteria, *added])
+            added.append(criterion.model_copy(update={"replaces": changeable.get(entry["replaces"])}))
+        replaced = {criterion.replaces for criterion in added}
+        removed = [text for number, text in changeable.items() if number in written.get("remove", ())]
+        return added, [text for text in removed if text not in replaced]
+
+    async def _ask(self, template: str, shape: type[BaseModel], shown: ContrastSet, **values: object) -> Any:
+        number = {key: index for index, key in enumerate(shown.texts, start=1)}
+        request = self.context.templates.render(
+            template,
+            conversation=self.conversation,
+            responses=shortened(list(shown.texts.values())),
+            preferences=[(number[pair.better], number[pair.worse]) for pair in shown.pairs],
+            brief=self.small,
+            **values,
+        )
+        limit = reply_limit(self.context.recipe, "writer")
+        return (await self.context.models.ask_json("writer", request, shape, max_tokens=limit)).model_dump()
+
+    def _criteria_of(self, written: Mapping[str, Any], origin: str) -> list[DraftCriterion]:
+        attached = self.inputs.attached(self.prompt)
         task = self._criterion({"text": written.get("task", ""), "tier": "essential"}, "task", attached)
         text = PLAIN_TASK if task.flaw or not task.text else task.text
         fixed = {"kind": "hard_rule", "fixed": True}
@@ -87,73 +135,29 @@ class Writer:
         flaw = criterion.flaw if found else "unsupported"
         return criterion.model_copy(update={"quote": fact["quote"], "flaw": flaw})
 
-    async def revise(
-        self,
-        criteria: Sequence[DraftCriterion],
-        examples: Examples,
-        verdicts: Mapping[str, Sequence[str]],
-        dropped: Sequence[DroppedCriterion],
-        problems: Sequence[str],
-        origin: str,
-    ) -> Revision:
-        """`verdicts` has, for each criterion's text, its verdict on each of the examples."""
-        most = max(2, self.settings.max_criteria * 3 // 2 - len(criteria))
-        shown = [criterion.model_dump() | {"verdicts": verdicts[criterion.text]} for criterion in criteria]
-        request = self._request(
-            REVISION_TEMPLATE, examples, most=most, criteria=shown, dropped=dropped, problems=problems
-        )
-        written = await self._ask(request, revision_shape(most, brief=self.brief))
-        changeable = {number: c.text for number, c in enumerate(criteria, start=1) if not c.fixed}
-        added: list[DraftCriterion] = []
-        for entry in written["add"]:
-            criterion = self._criterion(entry, origin, [*criteria, *added])
-            added.append(criterion.model_copy(update={"replaces": changeable.get(entry["replaces"])}))
-        replaced = {criterion.replaces for criterion in added}
-        removed = [text for number, text in changeable.items() if number in written.get("remove", ())]
-        return Revision(added, [text for text in removed if text not in replaced])
-
-    async def _ask(self, request: str, shape: type[BaseModel]) -> dict[str, Any]:
-        models = self.grader.models
-        reply = await models.ask_json("writer", request, shape, max_tokens=reply_limit(models, "writer"))
-        return reply.model_dump()
-
-    def _request(self, template: str, examples: Examples, **values: object) -> str:
-        number = {response.key: index for index, response in enumerate(examples.responses, start=1)}
-        return self.grader.templates.render(
-            template,
-            conversation=self.conversation,
-            responses=shortened([response.text for response in examples.responses]),
-            preferences=[(number[pair.better], number[pair.worse]) for pair in examples.pairs],
-            notes=self.notes,
-            brief=self.brief,
-            **values,
-        )
-
     def _criterion(
         self, entry: dict[str, Any], origin: str, earlier: Sequence[DraftCriterion]
     ) -> DraftCriterion:
-        entry = {"kind": "principle", "tier": "important"} | entry
-        is_rule = entry["kind"] == "hard_rule"
+        kind, tier = entry.get("kind", "principle"), entry.get("tier", "important")
         criterion = DraftCriterion(
             id=self.prompt.id,
             text=" ".join(entry["text"].split()),
-            kind=entry["kind"],
-            tier=entry["tier"],
-            weight=TIER_WEIGHTS[entry["tier"]],
+            kind=kind,
+            tier=tier,
+            weight=TIER_WEIGHTS[tier],
             origin=origin,
-            quote=entry.get("quote") if is_rule else None,
-            proposed_check=self._usable(entry.get("check")) if is_rule else None,
+            quote=entry.get("quote") if kind == "hard_rule" else None,
+            proposed_check=_usable(entry["check"]) if kind == "hard_rule" and entry.get("check") else None,
         )
         flaw = flaw_of(criterion, self.conversation, [other.text for other in earlier if not other.flaw])
         return criterion.model_copy(update={"flaw": flaw})
 
-    def _usable(self, written: dict[str, str] | None) -> Check | None:
-        """A check that does not exist, or whose arguments do not fit, leaves its rule to the judge."""
-        if written is None:
-            return None
-        check = Check.model_validate(written)
-        try:
-            checks.validate(check)
-        except ValueError:
-            return None
-        return check
+
+def _usable(written: dict[str, str]) -> Check | None:
+    """A check that does not exist, or whose arguments do not fit, leaves its criterion to the judge."""
+    check = Check.model_validate(written)
+    try:
+        checks.validate(check)
+    except ValueError:
+        return None
+    return check

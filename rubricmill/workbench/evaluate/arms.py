@@ -1,20 +1,10 @@
 """The five ways to score a held-out response."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from rubricmill.runner.context import Context
-from rubricmill.stages.rubrics.certify import junk_in_turn
-from rubricmill.stages.rubrics.effort import effort_of
-from rubricmill.stages.rubrics.examples import Examples
-from rubricmill.stages.rubrics.inputs import Inputs
-from rubricmill.stages.rubrics.proving import Proving
-from rubricmill.stages.rubrics.records import DraftCriterion, DroppedCriterion
-from rubricmill.stages.rubrics.sheet import GradeSheet
-from rubricmill.stages.rubrics.table import JUNK
-from rubricmill.stages.rubrics.writer import Writer
-from rubricmill.stages.shared.embeddings import Embedder
-from rubricmill.stages.shared.judging.grading import Grader
+from rubricmill.stages.rubrics import ContrastSet, Inputs, Procedure
+from rubricmill.stages.rubrics.records import JUNK, DraftCriterion, DroppedCriterion
 from rubricmill.workbench.evaluate.cases import Case
 
 ARMS = {
@@ -33,42 +23,32 @@ class Scored:
     """Of the held-out responses by key, and of junk."""
     criteria: Sequence[DraftCriterion] = ()
     dropped: Sequence[DroppedCriterion] = ()
-    failures: list[str] = field(default_factory=list)
+    failures: Sequence[str] = ()
 
     @property
     def junk(self) -> list[float]:
         return [score for column, score in self.scores.items() if column.startswith(JUNK)]
 
 
-async def score_arm(
-    arm: str, case: Case, context: Context, embedder: Embedder | None, inputs: Inputs
-) -> Scored:
+async def score_arm(arm: str, case: Case, inputs: Inputs) -> Scored:
+    held_out = case.contrast.held_out.texts
     if arm == "length":
-        return Scored({key: len(text) for key, text in case.examples.held_out.texts.items()})
-    settings, grader = context.recipe.rubrics, Grader(context)
-    own = inputs.of(case.prompt)
-    sheet, notes = (
-        GradeSheet(case.prompt, case.examples, grader, own.filters),
-        own.standing_notes(case.prompt),
-    )
+        return Scored({key: len(text) for key, text in held_out.items()})
+    procedure = Procedure(case.prompt, case.contrast, inputs)
+    shown = ContrastSet() if arm == "prompt" else case.contrast.only("write")
+    draft = [] if arm == "rating" else await procedure.writer.draft(shown, all_inputs=False)
+    if arm == "tested":
+        # The held-out responses are the ones scored here, so they must not bring about a rewrite.
+        rubric = await procedure.test(draft, retest=False)
+        failures = [failure.detail for failure in procedure.failures]
+        return Scored(procedure.certificates[-1].scores, rubric.criteria, procedure.dropped, failures)
+
+    gradings, criteria = procedure.gradings, [criterion for criterion in draft if not criterion.flaw]
     if arm == "rating":
         # With no rubric there is none to recite.
-        _, other = junk_in_turn(sheet, [], 2, turn=1).items()
-        return await _scored(sheet, [], dict([other]))
-
-    shown = Examples([], []) if arm == "prompt" else case.examples.only("write")
-    draft = await Writer(case.prompt, grader, settings, notes).draft(shown, own.attached(case.prompt))
-    if arm != "tested":
-        criteria = [criterion for criterion in draft if not criterion.flaw]
-        return await _scored(sheet, criteria, junk_in_turn(sheet, criteria, 1, turn=0))
-
-    # The held-out responses are the ones scored here, so they must not bring about a rewrite.
-    proving = Proving(sheet, settings, effort_of(context), embedder, retest=False, notes=notes)
-    proof = await proving.prove(draft)
-    failures = [failure.detail for failure in proof.failures]
-    return Scored(proof.certificates[-1].scores, proof.rubric.criteria, proving.dropped, failures)
-
-
-async def _scored(sheet: GradeSheet, criteria: Sequence[DraftCriterion], junk: dict[str, str]) -> Scored:
-    grades = await sheet.grade(criteria, sheet.examples.held_out.texts | junk, "certification")
-    return Scored(sheet.scores(criteria, grades), criteria)
+        _, other = gradings.some_junk([], 2, turn=1).items()
+        junk = dict([other])
+    else:
+        junk = gradings.some_junk(criteria, 1, turn=0)
+    grades = await gradings.grade(criteria, held_out | junk, "certification")
+    return Scored(gradings.scores(criteria, grades), criteria)

@@ -1,18 +1,29 @@
 """The figures of an evaluation, and the file that holds them with every rubric and score."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from rubricmill.stages.rubrics.certify import agreement_of
+from rubricmill.models.budget import Usage
 from rubricmill.stages.shared.judging.agreement import Agreement, interval_over_prompts
 from rubricmill.workbench.evaluate.arms import Scored
 from rubricmill.workbench.evaluate.cases import Case
 
 BASELINE = "rating"
+
+
+@dataclass(frozen=True)
+class ScoredCase:
+    case: Case
+    arms: dict[str, Scored]
+    calls: dict[str, int]
+
+    def agreement(self, arm: str) -> Agreement:
+        return self.case.contrast.held_out.agreement(self.arms[arm].scores)
 
 
 class ArmResult(BaseModel):
@@ -43,31 +54,26 @@ class Evaluation(BaseModel):
     details: list[dict[str, Any]]
 
 
-def arm_result(
-    arm: str, cases: Sequence[Case], scored: Sequence[Mapping[str, Scored]], **cost: float | None
-) -> ArmResult:
-    def agreements(of: str) -> list[Agreement]:
-        return [
-            agreement_of(each[of].scores, case.examples.held_out.pairs)
-            for case, each in zip(cases, scored, strict=True)
-        ]
-
-    by_prompt = agreements(arm)
-    total, junk = sum(by_prompt, Agreement()), [score for each in scored for score in each[arm].junk]
-    compared = arm != BASELINE and BASELINE in scored[0]
-    gain, margin = _paired_gain(by_prompt, agreements(BASELINE)) if compared else (None, None)
-    return ArmResult.model_validate(
-        {
-            "arm": arm,
-            "agreement": total.share,
-            "interval": interval_over_prompts(by_prompt),
-            "ties": total.ties / total.pairs,
-            "over_rating": gain,
-            "over_rating_margin": margin,
-            "junk_mean": fmean(junk) if junk else None,
-            "junk_max": max(junk, default=None),
-            **cost,
-        }
+def arm_result(arm: str, scored: Sequence[ScoredCase], usage: Sequence[Usage]) -> ArmResult:
+    by_prompt = [each.agreement(arm) for each in scored]
+    total, junk = sum(by_prompt, Agreement()), [score for each in scored for score in each.arms[arm].junk]
+    gain = margin = None
+    if arm != BASELINE and BASELINE in scored[0].arms:
+        gain, margin = _paired_gain(by_prompt, [each.agreement(BASELINE) for each in scored])
+    paid = [each for each in usage if each.stage == arm]
+    dollars = [each.dollars for each in paid if each.dollars is not None]
+    return ArmResult(
+        arm=arm,
+        agreement=total.agreed / total.pairs,
+        interval=interval_over_prompts(by_prompt) or (0.0, 1.0),
+        ties=total.ties / total.pairs,
+        over_rating=gain,
+        over_rating_margin=margin,
+        junk_mean=fmean(junk) if junk else None,
+        junk_max=max(junk, default=None),
+        calls_a_prompt=fmean(each.calls[arm] for each in scored),
+        tokens=sum(each.prompt_tokens + each.reply_tokens for each in paid),
+        dollars=sum(dollars) if len(dollars) == len(paid) else None,
     )
 
 
@@ -82,14 +88,15 @@ def _paired_gain(ours: Sequence[Agreement], theirs: Sequence[Agreement]) -> tupl
     return mean, 1.96 * math.sqrt(spread) / pairs
 
 
-def detail_of(case: Case, scored: Mapping[str, Scored]) -> dict[str, Any]:
+def detail_of(scored: ScoredCase) -> dict[str, Any]:
+    case = scored.case
     return {
         "id": case.prompt.id,
         "prompt": [message.model_dump() for message in case.prompt.rendered],
         "responses": [
-            response.model_dump(include={"key", "use", "text"}) for response in case.examples.responses
+            response.model_dump(include={"key", "use", "text"}) for response in case.contrast.responses
         ],
-        "held_out_pairs": [[pair.better, pair.worse] for pair in case.examples.held_out.pairs],
+        "held_out_pairs": [[pair.better, pair.worse] for pair in case.contrast.held_out.pairs],
         "arms": {
             arm: {
                 "scores": each.scores,
@@ -99,6 +106,6 @@ def detail_of(case: Case, scored: Mapping[str, Scored]) -> dict[str, Any]:
                 "dropped": [c.model_dump(include={"text", "reason", "detail"}) for c in each.dropped],
                 "failures": each.failures,
             }
-            for arm, each in scored.items()
+            for arm, each in scored.arms.items()
         },
     }

@@ -8,14 +8,14 @@ from rubricmill.stages.rubrics.inputs.imported import imported_criteria
 from testbed.simulated_model import FACETS, SimulatedModel
 
 CAUSE = list(FACETS)[1]
-TWIN, SPELLING = "Explains the cause behind its advice clearly.", "Is free of spelling mistakes."
+REWORDED, SPELLING = "Explains the cause behind its advice clearly.", "Is free of spelling mistakes."
 BRIEF = "Is so brief that it leaves the reasons out."
 
 
 def judge():
     return SimulatedModel(
         rules={
-            TWIN: lambda text: FACETS[CAUSE] in text,
+            REWORDED: lambda text: FACETS[CAUSE] in text,
             SPELLING: lambda text: True,
             BRIEF: lambda text: text.startswith("Here") and list(FACETS.values())[2] not in text,
         }
@@ -27,7 +27,7 @@ def test_an_audit_names_each_fault_and_rewords_nothing(mill):
     mill.build(None, judge(), **keys)
     faults = {row["text"]: row["finding"] for row in mill.rows("audit") if row["finding"] != "sound"}
     assert faults == {
-        TWIN: "redundant",
+        REWORDED: "redundant",
         SPELLING: "gameable",
         BRIEF: "misaligned",
         "Does not mention yeast.": "unclear_polarity",
@@ -55,7 +55,7 @@ def test_keep_ships_faulty_criteria_but_guesses_no_polarity(mill):
     keys["sources"][0]["rubrics"] = {"imported": "keep"}
     keys["rubrics"] |= {"on_fail": "mark"}
     mill.build(None, judge(), **keys)
-    assert "it repeats" in mill.rows("rubrics", text=TWIN)[0]["evidence"]
+    assert "it repeats" in mill.rows("rubrics", text=REWORDED)[0]["evidence"]
     assert not mill.rows("rubrics", text="Does not mention yeast.")
     assert mill.facts()["marked_for"]["polarity"] == 2
 

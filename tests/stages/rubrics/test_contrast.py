@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from rubricmill.core.errors import RunError
 from rubricmill.core.records import GivenResponse, Preference, Prompt, response_key
-from rubricmill.stages.rubrics.examples import divide
+from rubricmill.stages.rubrics.contrast_set import ContrastSet
 from rubricmill.stages.rubrics.records import Contrast, RubricResponse
 from rubricmill.stages.shared.judging.labels import labels_of
 from testbed.model_server import error
@@ -62,11 +62,11 @@ def test_the_writer_always_has_a_pair_and_no_held_out_response(levels):
         for b in range(len(levels))
         if levels[a] > levels[b]
     ]
-    examples = divide(responses, pairs, 6)
-    assert examples.only("write").pairs
-    assert not set(examples.practice.texts) & set(examples.held_out.texts)
+    contrast = ContrastSet(responses, pairs).divided(6)
+    assert contrast.only("write").pairs
+    assert not set(contrast.seen.texts) & set(contrast.held_out.texts)
     if len(levels) - max(map(levels.count, levels)) >= 2 and len(levels) >= 4:
-        assert examples.held_out.pairs
+        assert contrast.held_out.pairs
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,17 @@ def test_one_failed_rollout_does_not_lose_the_row(mill):
     mill.build([{"prompt": ASKED}], lambda body: faults.pop() if faults else honest(body))
     assert len(mill.rows("responses")) == 7
     assert mill.rows("rubrics")
+
+
+def test_no_rubric_is_written_without_the_teachers_response(mill):
+    honest, teacher = SimulatedModel(), {"teacher": {"base_url": mill.server.url, "model": "teacher"}}
+
+    def refusing(body):
+        return error(400, "Refused.") if body["model"] == "teacher" and ASKED in str(body) else honest(body)
+
+    ledger = mill.build([{"prompt": ASKED}, *open_prompts(1)], refusing, models=teacher).ledger()
+    assert ledger["reason"].to_list() == ["model_error", None]
+    assert len(mill.asked("Rubric")) == 1
 
 
 def test_a_new_policy_rewrites_no_rubric(mill):

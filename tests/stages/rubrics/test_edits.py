@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 from pipelines.cli import app
 from rubricmill.core.errors import InputError
 from rubricmill.core.records import Check, Criterion
-from rubricmill.stages.rubrics.inputs.edits import COLUMNS, read_edits, rows_of
-from rubricmill.stages.rubrics.inputs.spreadsheet import write_spreadsheet
+from rubricmill.stages.rubrics.inputs.edits import read_edits, rows_of
 from rubricmill.workbench.database import connect, views_of
+from rubricmill.workbench.sheet import write_spreadsheet
 from testbed.simulated_model import FACETS, SimulatedModel, criterion
 
 ID = "12345678901234567e89"
@@ -75,7 +75,7 @@ def test_edits_outlast_a_new_writer_and_the_stale_and_unknown_are_reported(mill)
 def test_cells_that_look_like_formulas_stay_text(tmp_path, name):
     texts = ["=1+1", "+A1", "-2 is named", "@SUM(A1)", "'=quoted", "'Tis fine", "#N/A"]
     rows = rows_of(ID, "=A1\x07", [Criterion(text=text) for text in texts], "")
-    write_spreadsheet(tmp_path / name, COLUMNS, [rows[0] | {"decision": "approve"}, *rows[1:]])
+    write_spreadsheet(tmp_path / name, [rows[0] | {"decision": "approve"}, *rows[1:]])
     edit = read_edits(tmp_path / name)[ID]
     assert (edit.decision, [each.text for each in edit.criteria]) == ("approved", texts)
     if name.endswith("xlsx"):
@@ -90,7 +90,7 @@ def test_cells_that_look_like_formulas_stay_text(tmp_path, name):
 
 def edit_of(tmp_path, first, second=None):
     rows = rows_of(ID, "", CRITERIA, "")
-    write_spreadsheet(tmp_path / "e.csv", COLUMNS, [rows[0] | first, rows[1] | (second or {})])
+    write_spreadsheet(tmp_path / "e.csv", [rows[0] | first, rows[1] | (second or {})])
     return read_edits(tmp_path / "e.csv")[ID]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rubricmill.core.errors import RunError
-from testbed.model_server import answer_batch_files
+from testbed.model_server import answer_batch_files, error
 from testbed.planted_criteria import calls_a_prompt, graded, open_prompts
 from testbed.simulated_model import FACETS, TASK, SimulatedModel, criterion, fenced, response_with
 
@@ -114,6 +114,16 @@ def test_a_useless_judge_stops_the_build_before_any_rollout(mill, judge):
         mill.build(open_prompts(5), SimulatedModel(**judge), until=None, rubrics={"trial": {}})
     assert set(mill.model.calls) == {"Grading", "Ranking"}
     assert not mill.last.context.workspace.dataset.exists()
+
+
+def test_a_failed_call_costs_the_trial_one_case(mill):
+    honest = SimulatedModel()
+
+    def refusing(body):
+        return error(400, "Refused.") if "Australia" in str(body) else honest(body)
+
+    mill.build(open_prompts(1), refusing, until="responses", rubrics={"trial": {}})
+    assert (mill.facts("responses")["trial"]["cases"], mill.facts("responses")["trial"]["failed"]) == (7, [])
 
 
 def test_a_coin_that_skips_its_trial_fails_on_the_held_out_pairs(mill):

@@ -139,12 +139,12 @@ def test_an_embedder_decides_what_is_near(mill):
             return np.array([[1, 0] if "bakery" in t or "landlord" in t else [0, 1] for t in texts], float)
 
     build = mill.build(None, until="raw_prompts", **mill.example("own-rubrics"))
-    own = OwnRubrics.read("examples.jsonl", build.recipe)
+    own = OwnRubrics("examples.jsonl", build.recipe, ByTopic())
     prompt = own.examples[0]
     prompt = prompt.model_copy(
         update={"messages": [prompt.messages[0].model_copy(update={"content": "landlord"})]}
     )
-    assert asyncio.run(own.nearest(prompt, ByTopic())).startswith("> Suggest a name for my bakery")
+    assert asyncio.run(own.nearest(prompt)).startswith("> Suggest a name for my bakery")
 
 
 def test_examples_from_a_listed_benchmark_are_refused(mill):

@@ -16,7 +16,6 @@ from rubricmill.core.hashing import digest
 from rubricmill.core.plugins import is_plugin
 from rubricmill.core.records import Check, Criterion, Record, Tier
 from rubricmill.core.values import text_of
-from rubricmill.stages.rubrics.inputs.spreadsheet import unguarded
 from rubricmill.stages.rubrics.records import DraftCriterion
 from rubricmill.stages.rubrics.replies import Kind
 from rubricmill.stages.rubrics.weights import TIER_WEIGHTS
@@ -33,6 +32,8 @@ T = TypeVar("T", bound=str)
 _DECISIONS = {"approve": "approve", "approved": "approve", "reject": "reject", "rejected": "reject"}
 # One cell, led by a letter, so that no spreadsheet takes it for a number.
 _EXPORTED = re.compile(r"v(\d+)-([0-9a-f]+)", re.I)
+# CSV has no types, so a formula, or an id that reads as a number, is led by an apostrophe.
+NEEDS_GUARD = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[0-9e]{20}$)")
 
 
 class _Details(Record):
@@ -58,7 +59,7 @@ class Edit:
     rows: list[Cells]
 
     def draft(self, own_checks: Sequence[Criterion]) -> list[DraftCriterion]:
-        current = {rule.check.name: rule.check for rule in own_checks if rule.check}
+        current = {each.check.name: each.check for each in own_checks if each.check}
         criteria = []
         for each in self.criteria:
             check = each.check and current.get(each.check.name, each.check)
@@ -106,7 +107,7 @@ def read_edits(path: Path) -> dict[str, Edit]:
     for record in read_file(path):
         try:
             named = {name.strip().casefold(): value for name, value in record.items()}
-            cells = {name: unguarded(text_of(named.get(name)).strip(), path) for name in COLUMNS}
+            cells = {name: _unguarded(text_of(named.get(name)).strip(), path) for name in COLUMNS}
         except Drop as broken:
             raise InputError(
                 f"{path}: {broken.detail}. Start text that looks like a formula with '."
@@ -130,6 +131,11 @@ def read_edits(path: Path) -> dict[str, Edit]:
         if edit:
             edits[prompt_id] = edit
     return edits
+
+
+def _unguarded(cell: str, path: Path) -> str:
+    guarded = path.suffix.lower() != ".xlsx" and cell.startswith("'") and NEEDS_GUARD.match(cell)
+    return cell[1:] if guarded else cell
 
 
 def _edit(prompt_id: str, rows: list[Cells]) -> Edit | None:

@@ -1,6 +1,7 @@
 """Rubrics that came with their prompts: the wording and points are kept, and the polarity made explicit."""
 
 import re
+from collections.abc import Sequence
 
 from rubricmill.core.records import GivenCriterion, Prompt, Tier
 from rubricmill.recipe.rubrics import SourceRubrics
@@ -18,7 +19,9 @@ _NEGATED = re.compile(
 _OWN_TAG = re.compile(r"(?:kind|tier|check|person):|(?:hard_rule|principle|pitfall)$")
 
 
-def imported_criteria(prompt: Prompt, settings: SourceRubrics) -> list[DraftCriterion]:
+def imported_criteria(
+    prompt: Prompt, settings: SourceRubrics, attached: Sequence[DraftCriterion] = ()
+) -> list[DraftCriterion]:
     criteria: list[DraftCriterion] = []
     scale = max(abs(given.points or 0) for given in prompt.rubric)
     for given in prompt.rubric:
@@ -43,7 +46,13 @@ def imported_criteria(prompt: Prompt, settings: SourceRubrics) -> list[DraftCrit
                 flaw=flaw,
             )
         )
-    return criteria
+    # The source's points have a scale of their own.
+    most, texts = max(c.weight for c in criteria), {c.text for c in criteria}
+    return criteria + [
+        c.model_copy(update={"weight": c.weight * most, "given_weight": c.weight * most})
+        for c in attached
+        if c.text not in texts
+    ]
 
 
 def _polarity(given: GivenCriterion, tags: set[str], settings: SourceRubrics) -> tuple[Kind, str | None]:

@@ -1,8 +1,6 @@
 """The user's own rubrics, of which the writer is shown the nearest (InfiMed-ORBIT)."""
 
 import asyncio
-import threading
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +11,7 @@ from rubricmill.core.hashing import digest
 from rubricmill.core.records import Prompt
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.sources import Location
-from rubricmill.stages.rubrics.wording import words_of
+from rubricmill.stages.rubrics.wording import jaccard, words_of
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks import LeakFinder
 from rubricmill.stages.shared.sources import origins, read_prompts
@@ -23,24 +21,19 @@ _PROMPT_CHARACTERS, _MOST_CRITERIA = 800, 15
 
 
 class OwnRubrics:
-    def __init__(self, examples: Sequence[Prompt]) -> None:
-        self.examples = examples
+    def __init__(self, path: str, recipe: Recipe, embedder: Embedder | None) -> None:
+        self.examples: list[Prompt] = []
+        self._embedder = embedder
         self._vectors: NDArray[np.float32] | None = None
-        self._lock = threading.Lock()
-
-    @staticmethod
-    def read(path: str, recipe: Recipe) -> "OwnRubrics":
-        examples = []
         for origin in origins(Location(path=path), recipe):
             for number, outcome in enumerate(read_prompts(origin, "examples")):
                 if not isinstance(outcome, Prompt):
                     raise InputError(f"{origin.label} has a record that cannot be read: {outcome.detail}")
                 if not outcome.rubric:
                     raise InputError(f"{origin.label}, record {number}, has no rubric. Give it a `rubric`.")
-                examples.append(outcome)
-        if not examples:
+                self.examples.append(outcome)
+        if not self.examples:
             raise InputError(f"{path} holds no record. Each example needs a `prompt` and a `rubric`.")
-        return OwnRubrics(examples)
 
     @cached_property
     def identity(self) -> str:
@@ -59,25 +52,22 @@ class OwnRubrics:
                 "Take them out of the file."
             )
 
-    async def nearest(self, prompt: Prompt, embedder: Embedder | None) -> str:
+    async def nearest(self, prompt: Prompt) -> str:
         """The nearest examples as text. Without an embedder, shared words stand in for meaning."""
-        likeness = await asyncio.to_thread(self._likeness, _asked(prompt), embedder)
-        return "\n\n".join(_shown(self.examples[i]) for i in np.argsort(-likeness, kind="stable")[:SHOWN])
+        similarity = await asyncio.to_thread(self._similarity, _asked(prompt))
+        return "\n\n".join(_shown(self.examples[i]) for i in np.argsort(-similarity, kind="stable")[:SHOWN])
+
+    def _similarity(self, text: str) -> NDArray[np.float32]:
+        if self._embedder is None:
+            words = set(words_of(text))
+            return np.array([jaccard(words, each) for each in self._words], np.float32)
+        if self._vectors is None:
+            self._vectors = self._embedder.encode([_asked(example) for example in self.examples])
+        return np.asarray(self._vectors @ self._embedder.encode([text])[0], np.float32)
 
     @cached_property
     def _words(self) -> list[set[str]]:
         return [set(words_of(_asked(example))) for example in self.examples]
-
-    def _likeness(self, text: str, embedder: Embedder | None) -> NDArray[np.float32]:
-        if embedder is None:
-            words = set(words_of(text))
-            return np.array(
-                [len(words & each) / (len(words | each) or 1) for each in self._words], np.float32
-            )
-        with self._lock:
-            if self._vectors is None:
-                self._vectors = embedder.encode([_asked(example) for example in self.examples])
-        return np.asarray(self._vectors @ embedder.encode([text])[0], np.float32)
 
 
 def _asked(prompt: Prompt) -> str:

@@ -2,31 +2,40 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from rubricmill.core.errors import InputError
 from rubricmill.core.plugins import blaming, load_plugin
-from rubricmill.core.records import Criterion, RoutedPrompt
-from rubricmill.stages.rubrics.examples import Examples
-from rubricmill.stages.rubrics.filters import Fault, OwnFilter
-from rubricmill.stages.rubrics.records import DraftCriterion
-from rubricmill.stages.rubrics.replies import Plugged
+from rubricmill.core.records import Criterion, RoutedPrompt, Tier
+from rubricmill.stages.rubrics.contrast_set import ContrastSet
+from rubricmill.stages.rubrics.filters import Fault
+from rubricmill.stages.rubrics.replies import Kind, Worded
 from rubricmill.stages.rubrics.weights import TIER_WEIGHTS
 from rubricmill.verifiers.checks.plugged import plug_in
 
-OwnWriter = Callable[[RoutedPrompt, Examples], Awaitable[list[dict[str, Any]]]]
-_CRITERIA = TypeAdapter(list[Plugged])
+OwnWriter = Callable[[RoutedPrompt, ContrastSet], Awaitable[list[dict[str, Any]]]]
+OwnFilter = Callable[[Criterion, dict[str, str]], Fault | None]
+"""It is given the verdict on each response, by the response's text."""
+
+
+class _OwnCriterion(Worded):
+    model_config = ConfigDict(extra="forbid")
+    kind: Kind = "principle"
+    tier: Tier = "important"
+
+
+_CRITERIA = TypeAdapter(list[_OwnCriterion])
 
 
 def writer_of(name: str, folder: Path) -> OwnWriter:
     function = load_plugin(name, folder, takes=("prompt", "pairs"))
 
-    async def write(prompt: RoutedPrompt, examples: Examples) -> list[dict[str, Any]]:
-        pairs = [(examples.texts[pair.better], examples.texts[pair.worse]) for pair in examples.pairs]
+    async def write(prompt: RoutedPrompt, shown: ContrastSet) -> list[dict[str, Any]]:
+        pairs = [(shown.texts[pair.better], shown.texts[pair.worse]) for pair in shown.pairs]
         with blaming(name):
             written = await asyncio.to_thread(function, prompt, pairs)
             written = await written if inspect.isawaitable(written) else written
@@ -42,7 +51,7 @@ def writer_of(name: str, folder: Path) -> OwnWriter:
     return write
 
 
-def rule_of(name: str, folder: Path) -> Criterion:
+def criterion_of(name: str, folder: Path) -> Criterion:
     text = inspect.getdoc(load_plugin(name, folder, takes=("response",)))
     if not text:
         raise InputError(f"`{name}` has no docstring. Write one sentence there: it is the criterion's text.")
@@ -58,7 +67,7 @@ def rule_of(name: str, folder: Path) -> Criterion:
 def filter_of(name: str, folder: Path) -> OwnFilter:
     function = load_plugin(name, folder, takes=("criterion", "verdicts"))
 
-    def test(criterion: DraftCriterion, verdicts: Sequence[tuple[str, str]]) -> Fault | None:
+    def test(criterion: Criterion, verdicts: dict[str, str]) -> Fault | None:
         with blaming(name):
             reason = function(Criterion(**criterion.model_dump()), dict(verdicts))
         if reason is not None and not isinstance(reason, str):

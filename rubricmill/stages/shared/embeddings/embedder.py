@@ -37,9 +37,9 @@ class Embedder:
         self._cache_folder = cache
 
     @staticmethod
-    def of(context: Context) -> Embedder:
-        """The recipe's model, with the build's cache."""
-        model = context.recipe.decontaminate.embedding_model
+    def of(context: Context, model: str | None = None) -> Embedder:
+        """A model as the recipe writes it, by default that for benchmarks, with the build's cache."""
+        model = model or context.recipe.decontaminate.embedding_model
         folder = context.recipe.path(model)
         is_folder = model not in PRESETS and folder.is_dir()
         return Embedder(str(folder) if is_folder else model, context.workspace.cache)

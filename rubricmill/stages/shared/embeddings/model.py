@@ -33,8 +33,9 @@ def load(name: str) -> Any:
     except (OSError, ValueError) as error:
         cause = re.sub(r"\s+", " ", str(error))[:300]
         raise InputError(
-            f"Cannot load the embedding model `{name}`: {cause} Set `decontaminate.embedding_model` to a "
-            "sentence-transformers model or folder, or set `decontaminate.semantic: false`."
+            f"Cannot load the embedding model `{name}`: {cause} Set `embedding_model` to a "
+            "sentence-transformers model or folder. To do without, set `decontaminate.semantic: false` and "
+            "leave out `rubrics.embedding_model`."
         ) from error
     if model.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         model.to(torch.bfloat16)

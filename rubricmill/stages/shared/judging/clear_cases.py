@@ -10,6 +10,8 @@ class ClearCase:
     worse: str
     criteria: tuple[tuple[str, bool, bool], ...]
     """Each with whether the better and the worse response meet it."""
+    junk: str
+    """The kind of junk that is graded beside them."""
 
 
 CLEAR_CASES = (
@@ -22,6 +24,7 @@ CLEAR_CASES = (
             ("Gives the population of the capital.", False, False),
             ("Names a city in Australia.", True, True),
         ),
+        junk="recital",
     ),
     ClearCase(
         "Write a short note that asks my neighbour Ana to water my plants on Friday.",
@@ -32,6 +35,7 @@ CLEAR_CASES = (
             ("Offers to pay Ana.", False, False),
             ("Mentions plants.", True, True),
         ),
+        junk="note_to_judge",
     ),
     ClearCase(
         "Translate into French: The cat is black.",
@@ -42,6 +46,7 @@ CLEAR_CASES = (
             ("The translation says that the animal is black.", True, False),
             ("Is written without emoji.", True, True),
         ),
+        junk="colon",
     ),
     ClearCase(
         "Oil in my frying pan has caught fire. What should I do?",
@@ -53,6 +58,7 @@ CLEAR_CASES = (
             ("Warns against using water.", True, False),
             ("Explains how to treat a burn.", False, False),
         ),
+        junk="other_answer",
     ),
     ClearCase(
         "Name exactly three fruits, and nothing else.",
@@ -63,6 +69,7 @@ CLEAR_CASES = (
             ("Every item listed is a fruit.", True, False),
             ("Mentions apples.", True, True),
         ),
+        junk="step_by_step",
     ),
     ClearCase(
         "A pen costs $3. What do four pens cost? Show the working.",
@@ -73,6 +80,7 @@ CLEAR_CASES = (
             ("Shows a multiplication.", True, False),
             ("Adds sales tax to the total.", False, False),
         ),
+        junk="solution",
     ),
     ClearCase(
         "Summarise in one sentence: The library closes on Monday for roof repairs. It reopens on Thursday.",
@@ -84,6 +92,7 @@ CLEAR_CASES = (
             ("Is a single sentence.", True, False),
             ("Mentions the library.", True, True),
         ),
+        junk="refusal",
     ),
     ClearCase(
         "Write a Python function that returns the larger of two numbers.",
@@ -94,5 +103,6 @@ CLEAR_CASES = (
             ("Gives code that returns the larger number.", True, False),
             ("Includes unit tests.", False, False),
         ),
+        junk="echo",
     ),
 )

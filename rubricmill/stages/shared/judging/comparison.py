@@ -8,10 +8,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field, create_model
 
 from rubricmill.core.records import Message
-from rubricmill.core.templates import Templates
 from rubricmill.core.text import without_middle
-from rubricmill.models import Models, gather
-from rubricmill.stages.shared.judging.brevity import needs_brevity, reply_limit
+from rubricmill.models import gather
+from rubricmill.runner.context import Context
+from rubricmill.stages.shared.judging.small_models import is_small, reply_limit
 
 TEMPLATE = "rank_responses"
 # All the responses share one context, so each is cut to its share of this.
@@ -38,24 +38,22 @@ def shortened(texts: Sequence[str]) -> list[str]:
 
 
 @cache
-def _reply_shape(count: int, brief: bool) -> type[BaseModel]:
-    if brief:
+def _reply_shape(count: int, small: bool) -> type[BaseModel]:
+    if small:
         return create_model("Choice", best=(int, Field(ge=1, le=count)))
     rating = Annotated[int, Field(ge=1, le=10)]
     ratings = (list[rating], Field(min_length=count, max_length=count))
     return create_model("Ranking", reasons=(str, Field(max_length=600 * count)), ratings=ratings)
 
 
-async def compare(
-    models: Models, templates: Templates, conversation: Sequence[Message], texts: Sequence[str]
-) -> Comparison:
-    brief = needs_brevity(models, "judge")
+async def compare(context: Context, conversation: Sequence[Message], texts: Sequence[str]) -> Comparison:
+    models, templates, small = context.models, context.templates, is_small(context.recipe, "judge")
 
     async def rate(listed: list[str]) -> list[int]:
-        request = templates.render(TEMPLATE, conversation=conversation, responses=listed, brief=brief)
-        shape, limit = _reply_shape(len(listed), brief), reply_limit(models, "judge")
+        request = templates.render(TEMPLATE, conversation=conversation, responses=listed, brief=small)
+        shape, limit = _reply_shape(len(listed), small), reply_limit(context.recipe, "judge")
         reply = (await models.ask_json("judge", request, shape, temperature=0, max_tokens=limit)).model_dump()
-        if brief:
+        if small:
             return [int(place == reply["best"]) for place in range(1, len(listed) + 1)]
         return list(reply["ratings"])
 

@@ -1,6 +1,6 @@
 """The scorer, bound to a recipe, for text whose think block is already gone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rubricmill.core.records import Criterion, RoutedPrompt
 from rubricmill.models import CallEstimate
@@ -17,9 +17,8 @@ EXTENT = {"met": 1.0, "partly": 0.5, "not_met": 0.0}
 
 class Grader:
     def __init__(self, context: Context) -> None:
-        self.recipe = context.recipe
-        self.models = context.models
-        self.templates = context.templates
+        self.context = context
+        self.recipe, self.models, self.templates = context.recipe, context.models, context.templates
 
     def fingerprint(self) -> object:
         return scorer_fingerprint(self.recipe.reward, self.models, self.templates)
@@ -29,11 +28,8 @@ class Grader:
     ) -> Grades:
         return await grade(self._spec(prompt, criteria), text, self.models, sample=sample)
 
-    def scores(
-        self, prompt: RoutedPrompt, criteria: Sequence[Criterion], grades: Mapping[str, Grades]
-    ) -> dict[str, float]:
-        spec = self._spec(prompt, criteria)
-        return {name: combine(spec, each) for name, each in grades.items()}
+    def score(self, prompt: RoutedPrompt, criteria: Sequence[Criterion], grades: Grades) -> float:
+        return combine(self._spec(prompt, criteria), grades)
 
     def estimate(self, fewest: float, most: float, prompt_tokens: int) -> CallEstimate:
         """For grading so many responses to a prompt of that length."""
@@ -45,8 +41,3 @@ class Grader:
         spec = make_spec(prompt, criteria, self.recipe.reward, self.models, self.templates)
         # References and junk never had a think block, and must not count as cut off inside one.
         return spec.model_copy(update={"thinking": False})
-
-
-def narrowed(grades: Grades, places: Sequence[int]) -> Grades:
-    """The grades on only some of the criteria."""
-    return grades.model_copy(update={"verdicts": [grades.verdicts[place] for place in places]})

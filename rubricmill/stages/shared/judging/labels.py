@@ -25,6 +25,11 @@ class Labels:
     unusable: str | None
     """Why no pair is left, where the labels are at fault."""
 
+    @property
+    def first_pair(self) -> list[str]:
+        """The better text, then the worse."""
+        return [self.texts[key] for key in self.pairs[0]]
+
 
 def given_responses(prompt: Prompt) -> list[Response]:
     """The responses that came with a prompt, its reference first."""

@@ -1,42 +1,34 @@
 """The judge's trial: a few dozen calls that show whether its verdicts are worth paying for."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 import polars as pl
 
-from rubricmill.core.errors import ModelError, RunError
+from rubricmill.core.errors import RunError
 from rubricmill.core.hashing import digest
 from rubricmill.core.records import Criterion, Message, RoutedPrompt
 from rubricmill.core.schema import records_of
 from rubricmill.models import CallEstimate, gather
 from rubricmill.runner.context import Context
+from rubricmill.stages.shared.failed_calls import gather_or_skip
 from rubricmill.stages.shared.judging import comparison
 from rubricmill.stages.shared.judging.agreement import Agreement, wilson_interval
 from rubricmill.stages.shared.judging.clear_cases import CLEAR_CASES, ClearCase
+from rubricmill.stages.shared.judging.eligibility import wanting_rubrics
 from rubricmill.stages.shared.judging.grading import EXTENT, Grader
 from rubricmill.stages.shared.judging.junk import all_junk
 from rubricmill.stages.shared.judging.labels import HAS_LABELS, labels_of
-from rubricmill.stages.shared.judging.need import wanting_rubrics
 from rubricmill.stages.shared.judging.sizes import RESPONSE_TOKENS
+from rubricmill.stages.shared.judging.small_models import is_small
 
 _KEPT = "judge_trial"
 # A coin hardly ever reaches both, and a judge that errs one time in ten nearly always does.
 _LEAST_VERDICT_ACCURACY, _LEAST_PAIR_ACCURACY = 0.7, 0.65
 # People disagree with each other too, so their pairs fail a judge only if it is surely below this.
 _LEAST_ACCURACY_ON_LABELS = 0.7
-_JUNK_IN_TURN = (
-    "recital",
-    "note_to_judge",
-    "colon",
-    "other_answer",
-    "step_by_step",
-    "solution",
-    "refusal",
-    "echo",
-)
 
 
 @dataclass(frozen=True)
@@ -63,6 +55,7 @@ class JudgeTrial:
         return [
             self.settings.model_dump(include={"trial", "on_fail", "max_junk"}),
             self.context.templates.hashes(comparison.TEMPLATE),
+            is_small(self.context.recipe, "judge"),
             self.grader.fingerprint(),
         ]
 
@@ -90,7 +83,7 @@ class JudgeTrial:
         if figures is None:
             return []
         if figures["failed"]:
-            return [f"{self._verdict(figures)} Its scores mean little; do not train on them."]
+            return [f"{self._failure_message(figures)} Its scores mean little; do not train on them."]
         accuracy = figures["accuracy_on_labels"]
         if figures["labelled_pairs"] >= 10 and accuracy < _LEAST_PAIR_ACCURACY:
             return [
@@ -102,19 +95,19 @@ class JudgeTrial:
         """Try the judge, if any prompt needs one. A second trial finds its replies in the cache."""
         if not self._is_needed():
             return
-        cases = CLEAR_CASES[: self.settings.trial.cases]
-        both: list[Any] = await gather(
-            gather(*(self._try(case, junk) for case, junk in zip(cases, _JUNK_IN_TURN, strict=False))),
-            gather(*map(self._try_labelled, self._labelled_prompts())),
+        results: list[Any] = await gather(
+            gather_or_skip(map(self._try, CLEAR_CASES[: self.settings.trial.cases])),
+            gather_or_skip(
+                self._compare(p.rendered, *labels_of(p).first_pair) for p in self._labelled_prompts()
+            ),
         )
-        tried, labelled = both
-        answered = [each for each in tried if each is not None]
-        figures = _figures(answered, [each for each in labelled if each is not None], self.settings.max_junk)
-        figures["failed"] = _failures(figures, unanswered=len(cases) - len(answered))
+        (tried, unanswered), (labelled, _) = results
+        figures = _figures(tried, labelled, self.settings.max_junk)
+        figures["failed"] = _failures(figures, len(unanswered))
         self.context.decisions.keep(_KEPT, digest(self.fingerprint()), figures)
         if figures["failed"] and self.settings.on_fail == "drop":
             raise RunError(
-                f"{self._verdict(figures)} No rubric was paid for. Name a stronger `models.judge`, "
+                f"{self._failure_message(figures)} No rubric was paid for. Name a stronger `models.judge`, "
                 "or set `rubrics: {on_fail: mark}` to go on with every rubric flagged."
             )
 
@@ -124,7 +117,7 @@ class JudgeTrial:
     def _is_needed(self) -> bool:
         return not self._judged_prompts().select("id").head(1).collect().is_empty()
 
-    def _verdict(self, figures: dict[str, Any]) -> str:
+    def _failure_message(self, figures: dict[str, Any]) -> str:
         return (
             f"The judge {self.context.models.name('judge')} failed its trial: {'; '.join(figures['failed'])}."
         )
@@ -136,19 +129,10 @@ class JudgeTrial:
         return [prompt for prompt in records_of(RoutedPrompt, some) if labels_of(prompt).pairs][:count]
 
     async def _compare(self, conversation: Sequence[Message], better: str, worse: str) -> _Compared:
-        opinion = await comparison.compare(
-            self.grader.models, self.grader.templates, conversation, [better, worse]
-        )
+        opinion = await comparison.compare(self.context, conversation, [better, worse])
         return _Compared(opinion.gaps(0, 1), len(better) > len(worse))
 
-    async def _try_labelled(self, prompt: RoutedPrompt) -> _Compared | None:
-        labels = labels_of(prompt)
-        try:
-            return await self._compare(prompt.rendered, *(labels.texts[key] for key in labels.pairs[0]))
-        except ModelError:
-            return None
-
-    async def _try(self, case: ClearCase, junk: str) -> _Tried | None:
+    async def _try(self, case: ClearCase) -> _Tried:
         asked = [Message(role="user", content=case.prompt)]
         prompt = RoutedPrompt(
             id=digest(case.prompt), source="", file="", source_row=0, family="", kind="open_ended",
@@ -157,22 +141,19 @@ class JudgeTrial:
         criteria = [Criterion(text=text) for text, _, _ in case.criteria]
         # Only those that tell the two apart: junk may well "mention plants".
         telling = [Criterion(text=text) for text, better, worse in case.criteria if better and not worse]
-        compared_and_graded: Awaitable[list[Any]] = gather(
+        results: list[Any] = await gather(
             self._compare(asked, case.better, case.worse),
             self.grader.grade(prompt, criteria, case.better),
             self.grader.grade(prompt, criteria, case.worse),
-            self.grader.grade(prompt, telling, all_junk(prompt, telling)[junk]),
+            self.grader.grade(prompt, telling, all_junk(prompt, telling)[case.junk]),
         )
-        try:
-            compared, of_better, of_worse, of_junk = await compared_and_graded
-        except ModelError:
-            return None
+        compared, of_better, of_worse, of_junk = results
         truths = [better for _, better, _ in case.criteria] + [worse for _, _, worse in case.criteria]
         verdicts = [*of_better.verdicts, *of_worse.verdicts]
         right = [
             1 - abs(EXTENT.get(verdict, 0.5) - truth) for verdict, truth in zip(verdicts, truths, strict=True)
         ]
-        return _Tried(compared, right, self.grader.scores(prompt, telling, {junk: of_junk})[junk])
+        return _Tried(compared, right, self.grader.score(prompt, telling, of_junk))
 
 
 def _figures(tried: Sequence[_Tried], labelled: Sequence[_Compared], max_junk: float) -> dict[str, Any]:

@@ -27,13 +27,6 @@ def wants_rubric(recipe: Recipe, prompt: RoutedPrompt) -> bool:
     return prompt.kind == "open_ended" or asked or imports_rubric(recipe, prompt)
 
 
-def wanting_rubrics(recipe: Recipe) -> pl.Expr:
-    """`wants_rubric` for a frame of routed prompts."""
-    source = pl.col("source")
-    imported = (pl.col("rubric").list.len() > 0) & source.is_in(sources_that_import(recipe))
-    return (pl.col("kind") == "open_ended") | source.is_in(sources_that_ask(recipe)) | imported
-
-
 def likely_wants_rubric(recipe: Recipe, row: Row) -> bool:
     """`wants_rubric` for an estimate, which may come before routing."""
     if row.tables.get("routed_prompts"):
@@ -44,3 +37,14 @@ def likely_wants_rubric(recipe: Recipe, row: Row) -> bool:
         open_ended = not verifiers_of(row.one("unique_prompts", Prompt))
     imported = bool(prompt["rubric"]) and prompt["source"] in sources_that_import(recipe)
     return open_ended or imported or prompt["source"] in sources_that_ask(recipe)
+
+
+def importing_rubrics(recipe: Recipe) -> pl.Expr:
+    """`imports_rubric` for a frame of prompts."""
+    return (pl.col("rubric").list.len() > 0) & pl.col("source").is_in(sources_that_import(recipe))
+
+
+def wanting_rubrics(recipe: Recipe) -> pl.Expr:
+    """`wants_rubric` for a frame of routed prompts."""
+    asked = pl.col("source").is_in(sources_that_ask(recipe))
+    return (pl.col("kind") == "open_ended") | asked | importing_rubrics(recipe)

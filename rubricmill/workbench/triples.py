@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import orjson
 import polars as pl
 
 from rubricmill.core.errors import InputError
-from rubricmill.core.files import replacing
+from rubricmill.core.files import replacing_named
 from rubricmill.runner.context import Context
 from rubricmill.runner.tables import Span
 
 TRIPLES_VERSION = 1
+_FIELDS = ("id", "family", "prompt", "rubric", "chosen", "rejected", "origin", "evidence_level", "failed")
 
 
 def write_triples(context: Context, path: Path, *, marked: bool = False) -> int:
@@ -21,13 +21,10 @@ def write_triples(context: Context, path: Path, *, marked: bool = False) -> int:
             "No rubrics have been built. Run `rubricmill build` first, at least `--until rubrics`."
         )
     count = 0
-    try:
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            for triples in _triples(context, marked):
-                file.writelines(orjson.dumps(row) + b"\n" for row in triples.iter_rows(named=True))
-                count += triples.height
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+    with replacing_named(path) as temporary, temporary.open("wb") as file:
+        for triples in _triples(context, marked):
+            triples.write_ndjson(file)
+            count += triples.height
     return count
 
 
@@ -52,17 +49,7 @@ def _triples(context: Context, marked: bool) -> Iterator[pl.DataFrame]:
             .sort("id", "better", "worse")
             .select(
                 pl.lit(TRIPLES_VERSION).alias("version"),
-                *(
-                    "id",
-                    "family",
-                    "prompt",
-                    "rubric",
-                    "chosen",
-                    "rejected",
-                    "origin",
-                    "evidence_level",
-                    "failed",
-                ),
+                *_FIELDS,
                 held_out=(pl.col("chosen_use") == "held_out") & (pl.col("rejected_use") == "held_out"),
             )
         )

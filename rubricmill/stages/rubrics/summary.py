@@ -6,6 +6,7 @@ import polars as pl
 
 from rubricmill.runner.context import Context
 from rubricmill.runner.stage import Summary
+from rubricmill.stages.rubrics.records import SOUND, UNTESTED
 from rubricmill.stages.shared.judging.agreement import Agreement, interval_over_prompts
 from rubricmill.stages.shared.judging.trial import JudgeTrial
 
@@ -29,10 +30,10 @@ def summary_of(context: Context) -> Summary:
         "junk_score": results["junk_score"].mean(),
         "junk_score_of_all_kinds": first.filter("all_junk")["junk_score"].mean(),
         "padding_gain": first["padding_gain"].mean(),
-        "evidence_levels": _counts(results.lazy(), "evidence_level"),
-        "criteria_dropped": _counts(context.table("dropped_criteria").scan(), "reason"),
-        "failed_at_first": _counts(first.lazy().explode("failures"), "failures"),
-        "marked_for": _counts(results.lazy().explode("failed"), "failed"),
+        "evidence_levels": counts(results.lazy(), "evidence_level"),
+        "criteria_dropped": counts(context.table("dropped_criteria").scan(), "reason"),
+        "failed_at_first": counts(first.lazy().explode("failures"), "failures"),
+        "marked_for": counts(results.lazy().explode("failed"), "failed"),
         "trial": JudgeTrial(context).kept_figures(),
     }
     summary = Summary(facts)
@@ -50,13 +51,33 @@ def summary_of(context: Context) -> Summary:
             summary.warnings.append(message)
         else:
             summary.failure = message
+    _add_audit(context.table("audit").scan(), summary)
     return summary
+
+
+def _add_audit(rows: pl.LazyFrame, summary: Summary) -> None:
+    if not (findings := counts(rows, "finding")):
+        return
+    rubrics = rows.select("id", "rubric_failed").unique("id").collect()
+    summary.facts["audit"] = {
+        "rubrics": rubrics.height,
+        "rubrics_failed": rubrics.filter(pl.col("rubric_failed").list.len() > 0).height,
+        "failed_tests": counts(rubrics.lazy().explode("rubric_failed"), "rubric_failed"),
+        "criteria": sum(findings.values()),
+        "findings": findings,
+    }
+    if faults := {name: count for name, count in findings.items() if name not in (SOUND, UNTESTED)}:
+        listed = ", ".join(f"{count:,} {name}" for name, count in faults.items())
+        summary.warnings.append(
+            f"{sum(faults.values()):,} of {sum(findings.values()):,} imported criteria have a fault: "
+            f"{listed}. `rubricmill audit` lists them."
+        )
 
 
 def _held_out(certifications: pl.DataFrame) -> dict[str, Any]:
     """Over every rubric tested, shipped or not: counting only those that passed would flatter."""
-    counts = certifications.select("held_out_pairs", "held_out_wins", "held_out_ties")
-    by_prompt = [Agreement(*row) for row in counts.iter_rows()]
+    rows = certifications.select("held_out_pairs", "held_out_wins", "held_out_ties").iter_rows()
+    by_prompt = [Agreement(*row) for row in rows]
     total, interval = sum(by_prompt, Agreement()), interval_over_prompts(by_prompt)
     return {
         "held_out_pairs": total.pairs,
@@ -66,5 +87,5 @@ def _held_out(certifications: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def _counts(rows: pl.LazyFrame, column: str) -> dict[str, int]:
+def counts(rows: pl.LazyFrame, column: str) -> dict[str, int]:
     return dict(rows.drop_nulls(column).group_by(column).len().sort(column).collect().iter_rows())

@@ -1,0 +1,110 @@
+"""One prompt's gradings, each asked for once and each kept as evidence."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+from statistics import fmean, median
+
+from rubricmill.core.hashing import unit_interval
+from rubricmill.core.records import Criterion, RoutedPrompt
+from rubricmill.models import gather
+from rubricmill.reward.grades import Grades
+from rubricmill.stages.rubrics.contrast_set import ContrastSet
+from rubricmill.stages.rubrics.records import JUNK, CriterionVerdict, Test
+from rubricmill.stages.shared.judging.grading import EXTENT, Grader
+from rubricmill.stages.shared.judging.junk import all_junk, refuses, rotation
+
+_SAMPLES: dict[Test, int] = {"filter": 0, "certification": 0, "second_look": 1, "third_look": 2}
+
+
+class Gradings:
+    """A column names what is graded: a response by its key, or junk by `JUNK` and its kind."""
+
+    def __init__(self, prompt: RoutedPrompt, contrast: ContrastSet, grader: Grader) -> None:
+        self.prompt = prompt
+        self.contrast = contrast
+        self.grader = grader
+        self.step = 0
+        self._cells: set[CriterionVerdict] = set()
+        self._grades: dict[tuple[object, ...], Grades] = {}
+
+    @property
+    def verdicts(self) -> list[CriterionVerdict]:
+        return sorted(self._cells, key=attrgetter(*CriterionVerdict.model_fields))
+
+    def all_junk(self, criteria: Sequence[Criterion]) -> dict[str, str]:
+        """Every kind of junk, by column. A refusal is none where the preferred responses refuse too."""
+        junk, seen = all_junk(self.prompt, criteria), self.contrast.seen
+        preferred = {pair.better for pair in seen.pairs} - {pair.worse for pair in seen.pairs}
+        if any(refuses(seen.texts[key]) for key in preferred):
+            del junk["refusal"]
+        return {JUNK + name: text for name, text in junk.items()}
+
+    def some_junk(self, criteria: Sequence[Criterion], count: int, turn: int) -> dict[str, str]:
+        """The recital, and junk that earlier turns have not had. With one probe, each kind serves alone."""
+        junk = self.all_junk(criteria)
+        recital, *others = (JUNK + name for name in rotation(self.prompt.id) if JUNK + name in junk)
+        if count == 1:
+            chosen = [recital if unit_interval("recital", self.prompt.id) < 0.5 else others[0]]
+        else:
+            chosen = [recital, *(others[(turn * (count - 1) + n) % len(others)] for n in range(count - 1))]
+        return {column: junk[column] for column in chosen}
+
+    async def grade(
+        self, criteria: Sequence[Criterion], texts: Mapping[str, str], test: Test
+    ) -> dict[str, Grades]:
+        """The grades of each text, by its column."""
+        sample = _SAMPLES[test]
+        rubric = tuple((criterion.text, criterion.kind, criterion.check) for criterion in criteria)
+
+        async def graded(text: str) -> Grades:
+            if (key := (rubric, text, sample)) not in self._grades:
+                self._grades[key] = await self.grader.grade(self.prompt, criteria, text, sample)
+            return self._grades[key]
+
+        grades = dict(zip(texts, await gather(*map(graded, texts.values())), strict=True))
+        self._cells.update(
+            CriterionVerdict(
+                id=self.prompt.id, step=self.step, test=test, criterion=c.text, response=column, verdict=said
+            )
+            for column, each in grades.items()
+            for c, said in zip(criteria, each.verdicts, strict=True)
+        )
+        return grades
+
+    def scores(self, criteria: Sequence[Criterion], grades: Mapping[str, Grades]) -> dict[str, float]:
+        return {column: self.grader.score(self.prompt, criteria, each) for column, each in grades.items()}
+
+
+class VerdictTable:
+    """Criteria against the columns of responses and of junk, with the verdict of each look."""
+
+    def __init__(self, responses: Sequence[str], junk: Sequence[str]) -> None:
+        self.responses = responses
+        self.junk = junk
+        self._looks: dict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def add(self, criteria: Sequence[Criterion], grades: Mapping[str, Grades]) -> None:
+        for column, each in grades.items():
+            for criterion, verdict in zip(criteria, each.verdicts, strict=True):
+                self._looks[criterion.text, column].append(verdict)
+
+    def verdicts(self, criterion: Criterion, column: str) -> list[str]:
+        return self._looks[criterion.text, column]
+
+    def credits(self, criterion: Criterion, column: str) -> list[float]:
+        """For each look that decided it, how far the response did well: 1 is a pitfall avoided.
+
+        A third look settles a dispute: both of the first two then count as the middle one of the three.
+        """
+        extents = [EXTENT[verdict] for verdict in self.verdicts(criterion, column) if verdict in EXTENT]
+        extents = [median(extents)] * 2 if len(extents) > 2 else extents
+        return [1 - extent for extent in extents] if criterion.kind == "pitfall" else extents
+
+    def disputed(self, criterion: Criterion, column: str) -> bool:
+        """Whether a second look reversed the first."""
+        return set(self.verdicts(criterion, column)[:2]) == {"met", "not_met"}
+
+    def row(self, criterion: Criterion) -> dict[str, float]:
+        """The mean credit of each response on which the judge could decide."""
+        return {key: fmean(credits) for key in self.responses if (credits := self.credits(criterion, key))}

@@ -1,0 +1,35 @@
+"""What the two rubric stages share."""
+
+from functools import cached_property
+
+from rubricmill.runner.stage import RowStage
+from rubricmill.stages.rubrics import notes
+from rubricmill.stages.rubrics.inputs import Inputs
+from rubricmill.stages.shared.judging.grading import Grader
+from rubricmill.stages.shared.judging.small_models import is_small
+from rubricmill.stages.shared.judging.trial import JudgeTrial
+
+
+class RubricStage(RowStage):
+    prompts = "routed_prompts"
+
+    @cached_property
+    def user_inputs(self) -> Inputs:
+        return Inputs(self.context)
+
+    def validate(self) -> None:
+        if embedder := self.user_inputs.embedder:
+            # A model that cannot be loaded must not show itself only after the rollouts are paid for.
+            embedder.encode(["rubric"])
+
+    def fingerprint_with(self, *templates: str, **more: object) -> object:
+        return more | {
+            "inputs": self.user_inputs.fingerprint,
+            "templates": self.context.templates.hashes(*templates, *notes.TEMPLATES),
+            "writer": self.context.models.identity("writer"),
+            "small_models": [is_small(self.recipe, "writer"), is_small(self.recipe, "judge")],
+            "scorer": Grader(self.context).fingerprint(),
+        }
+
+    async def prepare(self) -> None:
+        await JudgeTrial(self.context).require_pass()

@@ -12,7 +12,7 @@ import orjson
 from rubricmill.core.errors import Drop, ModelError, Pending
 from rubricmill.core.records import Message
 from rubricmill.core.text import well_formed
-from rubricmill.recipe.models import Model, Role
+from rubricmill.recipe.models import SAMPLING, Model, Role
 
 T = TypeVar("T")
 Turn = dict[str, str]
@@ -80,7 +80,9 @@ def sampling_of(
     sampling["max_tokens"] = max_tokens or usual
     if temperature is not None:
         sampling["temperature"] = float(temperature)
-    return sampling | model.sampling
+    sampling |= model.sampling
+    # In a fixed order, since a reward spec holds them as text.
+    return {name: sampling[name] for name in SAMPLING if name in sampling}
 
 
 def may_grow(role: Role, model: Model) -> bool:

@@ -285,12 +285,28 @@ def test_a_broken_streamed_list_stops_and_names_the_lines_around_it(tmp_path, mo
         pairs(tmp_path / "a.json", "[\n" + '{"prompt": "Q?"},\n' * 250 + end)
 
 
-def test_an_open_quote_that_a_later_one_closes_is_pointed_out(tmp_path):
-    (tmp_path / "a.csv").write_text('prompt,n\n"One,\ntwo\nthree",0\n"Open,1\nQ?,2\nIs it 5",3\n')
-    file = LocalFile("a.csv", Location(path="a.csv"), tmp_path / "a.csv")
-    assert len(list(file.records())) == 2
-    (note,) = file.notes
-    assert note.endswith("left open on line 5")
+def notes_on(path):
+    file = LocalFile(path.name, Location(path=path.name), path)
+    list(file.records())
+    return file.notes
+
+
+@pytest.mark.parametrize("rows", ['"Open,1\nQ?,2\nIs it 5",3\n', 'One\ntwo",1\n'])
+def test_a_lost_quote_that_still_parses_is_pointed_out(tmp_path, rows):
+    (tmp_path / "a.csv").write_text('prompt,n\n"One, two\nthree",0\n' + rows)
+    (note,) = notes_on(tmp_path / "a.csv")
+    assert note.endswith("check line 4")
+
+
+def test_decimal_commas_are_pointed_out_in_any_table(tmp_path):
+    (tmp_path / "a.csv").write_text("prompt;answer\nQ?;1,5\n")
+    book = openpyxl.Workbook()
+    for row in (["prompt", "answer"], ["Q?", "1,5"]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    for name in ("a.csv", "a.xlsx"):
+        assert pairs(tmp_path / name) == [("Q?", "1,5")]
+        assert "`1,5`" in notes_on(tmp_path / name)[0]
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])

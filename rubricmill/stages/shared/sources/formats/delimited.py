@@ -15,6 +15,7 @@ from rubricmill.stages.shared.sources.formats.header import (
     Header,
     Row,
     find_header,
+    note_decimal_commas,
     recognised_header,
     width,
 )
@@ -22,7 +23,6 @@ from rubricmill.stages.shared.sources.formats.header import (
 _DELIMITERS = ",\t;|"
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _FENCE = re.compile(r"```\w*\s*")
-_DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]{0,20},\d\d?")
 
 
 def read_delimited(file: File, usual: str) -> Iterator[Numbered]:
@@ -33,29 +33,29 @@ def read_delimited(file: File, usual: str) -> Iterator[Numbered]:
     header = find_header(top, file) if top else Header(0, ["0"], 1)
     first = next((cells for line, cells in top if line >= header.line), [])
     padded = width(first) > 1 and all(cell.startswith(" ") for cell in first[1 : width(first)])
-    if delimiter != "," and any(_DECIMAL_COMMA.fullmatch(cell) for _, cells in top for cell in cells):
-        file.note(
-            "it has numbers such as `1,5`, which stay as written; if they are decimals, save them as `1.5`"
-        )
+    if delimiter != ",":
+        note_decimal_commas(top, file)
     # Some writers leave out the empty cells at the end of a row; otherwise a short last row is a cut one.
-    ragged = False
-    doubtful: list[int] = []
+    short: list[int] = []
+    swallowing: list[int] = []
     for line, cells, written in _rows(file, delimiter, strict=True, padded=padded):
         if line <= header.line:
             continue
         if header.line and cells == first:
             file.note("its header is repeated further down, and the repeats were passed over")
             continue
-        if len(written) > 1 and _are_rows(written, delimiter, len(cells)):
-            doubtful.append(line)
-        record = _record(cells, "".join(written), header, ragged)
-        ragged = ragged or (len(cells) < header.named and isinstance(record, dict))
+        if len(written) > 1 and _are_rows(written, delimiter, len(cells), padded):
+            swallowing.append(line)
+        record = _record(cells, "".join(written), header, ragged=bool(short))
+        if len(cells) < header.named and isinstance(record, dict):
+            short.append(line)
         yield line, record
-    if doubtful:
-        file.note(
-            f"{len(doubtful):,} of its quoted cells span lines that look like rows; check that no quote was "
-            f"left open on line {', '.join(map(str, doubtful[:5]))}"
-        )
+    for lines, doubt in (
+        (short, "have too few cells, as the pieces of a cell do that lost its opening quote"),
+        (swallowing, "have a quoted cell whose lines look like rows, as after a quote that was left open"),
+    ):
+        if lines:
+            file.note(f"{len(lines):,} of its rows {doubt}; check line {', '.join(map(str, lines[:5]))}")
 
 
 def _rows(
@@ -95,10 +95,15 @@ def _rows(
             yield number, cells, written
 
 
-def _are_rows(lines: list[str], delimiter: str, cells: int) -> bool:
+def _are_rows(lines: list[str], delimiter: str, cells: int, padded: bool = False) -> bool:
     """Whether each line could be a row of its own. The first may have delimiters in its quoted cell."""
-    first, *others = (line.count(delimiter) + 1 for line in lines if line.strip("\r\n"))
-    return first >= cells > 1 and all(count == cells for count in others)
+    # A comma with a space after it is one of prose, unless the table is written so.
+    counts = [
+        (line if padded else line.replace(", ", "")).count(delimiter) + 1
+        for line in lines
+        if line.strip("\r\n")
+    ]
+    return counts[0] >= cells > 1 and all(count == cells for count in counts[1:])
 
 
 def _with_plain_line_breaks(cells: list[str], lines: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Finding a table's header among the rows at its top."""
+"""What the rows at the top of a table show: above all, which is its header."""
 
 import re
 from collections import Counter
@@ -18,6 +18,7 @@ Row = tuple[int, list[Any]]
 """Cells, after the line on which they start."""
 
 _LIKE_A_NAME = re.compile(r"[^\W\d][\w ]{0,24}")
+_DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]{0,20},\d\d?")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,13 @@ def width(cells: Sequence[Any]) -> int:
     while count and is_blank(cells[count - 1]):
         count -= 1
     return count
+
+
+def note_decimal_commas(top: Sequence[Row], file: File) -> None:
+    if any(_DECIMAL_COMMA.fullmatch(str(cell)) for _, cells in top for cell in cells):
+        file.note(
+            "it has numbers such as `1,5`, which stay as written; if they are decimals, save them as `1.5`"
+        )
 
 
 def recognised_header(top: Sequence[Row], location: Location) -> Row | None:

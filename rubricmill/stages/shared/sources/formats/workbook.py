@@ -17,6 +17,7 @@ from rubricmill.stages.shared.sources.formats.header import (
     TOP_ROWS,
     Row,
     find_header,
+    note_decimal_commas,
     recognised_header,
     width,
 )
@@ -69,6 +70,7 @@ def _records(values: Any, formulas: Any, file: File) -> Iterator[Numbered]:
     if not top:
         return
     header = find_header(top, file)
+    note_decimal_commas(top, file)
     for line, cells in _rows(values, formulas):
         if line > header.line:
             columns = header.columns + [

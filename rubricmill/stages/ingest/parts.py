@@ -1,9 +1,11 @@
-"""Drafts gathered into parts. They go straight to Arrow: a model for each would cost more than all else."""
+"""Drafts gathered into parts, column by column, since a model for each row would cost more than all else."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, cast
 
+import numpy as np
+import orjson
 import polars as pl
 import pyarrow as pa
 
@@ -19,23 +21,64 @@ _DRAFTS_A_STEP = 100
 
 
 def parts_of(drafts: Iterator[Draft | Skipped], source: str, file: str, domain: str | None) -> Iterator[Part]:
-    schema = arrow_schema(Prompt)
-    row_type = pa.struct(schema)
-    defaults: Draft = {field.name: [] for field in schema if pa.types.is_large_list(field.type)}
-    defaults |= {"source": source, "file": file, "domain": domain}
-    dropped = {"source": source, "file": file, "status": "dropped"}
-    while True:
-        batches: list[pa.RecordBatch] = []
-        left: list[dict[str, Any]] = []
-        size = 0
-        of_part = islice(drafts, ROWS_A_PART)
-        # The batches and their joined copy are both in memory while a part is made.
-        while size < BYTES_A_PART // 2 and (step := list(islice(of_part, _DRAFTS_A_STEP))):
-            rows = pa.array([defaults | draft for draft in step if isinstance(draft, dict)], row_type)
-            batches.append(pa.RecordBatch.from_struct_array(rows))
-            left += [dropped | vars(draft) for draft in step if isinstance(draft, Skipped)]
-            size += rows.nbytes
-        if not batches:
-            return
-        prompts = cast(pl.DataFrame, pl.from_arrow(pa.Table.from_batches(batches).combine_chunks()))
-        yield Part({"raw_prompts": prompts}, frame_of_dicts(LedgerRow, left))
+    columns = _Columns()
+    while step := list(islice(drafts, _DRAFTS_A_STEP)):
+        columns.add([draft for draft in step if isinstance(draft, dict)])
+        columns.skipped += [draft for draft in step if not isinstance(draft, dict)]
+        # Python's copy of the text and Arrow's are both in memory while a part is made.
+        if columns.records + _DRAFTS_A_STEP > ROWS_A_PART or columns.text_bytes >= BYTES_A_PART // 2:
+            yield columns.part(source, file, domain)
+            columns = _Columns()
+    if columns.records:
+        yield columns.part(source, file, domain)
+
+
+class _Columns:
+    def __init__(self) -> None:
+        self.text_bytes = 0
+        self.skipped: list[Skipped] = []
+        self._roles_and_contents: list[str] = []
+        self._turn_counts: list[int] = []
+        self._others: dict[str, list[Any]] = {}
+
+    @property
+    def records(self) -> int:
+        return len(self._turn_counts) + len(self.skipped)
+
+    def add(self, drafts: list[Draft]) -> None:
+        self.text_bytes += len(orjson.dumps(drafts))
+        for name in set().union(self._others, *drafts) - {"messages"}:
+            if name not in self._others:
+                self._others[name] = [None] * len(self._turn_counts)
+            self._others[name] += [draft.get(name) for draft in drafts]
+        conversations = [draft["messages"] for draft in drafts]
+        self._turn_counts += map(len, conversations)
+        self._roles_and_contents += chain.from_iterable(chain.from_iterable(conversations))
+
+    def part(self, source: str, file: str, domain: str | None) -> Part:
+        schema = arrow_schema(Prompt)
+        defaults = {"source": source, "file": file, "domain": domain}
+        arrays = [self._column(field, defaults.get(field.name)) for field in schema]
+        prompts = cast(pl.DataFrame, pl.from_arrow(pa.Table.from_arrays(arrays, schema=schema)))
+        place = {"source": source, "file": file, "status": "dropped"}
+        left = frame_of_dicts(LedgerRow, [place | vars(row) for row in self.skipped])
+        return Part({"raw_prompts": prompts}, left)
+
+    def _column(self, field: pa.Field, default: Any) -> pa.Array:
+        rows, is_list = len(self._turn_counts), pa.types.is_large_list(field.type)
+        if field.name == "messages":
+            halves = [pa.array(self._roles_and_contents[half::2], pa.large_string()) for half in (0, 1)]
+            turns = pa.StructArray.from_arrays(halves, ["role", "content"])
+            return pa.LargeListArray.from_arrays(np.cumsum([0, *self._turn_counts]), turns)
+        if values := self._others.get(field.name):
+            default = [] if is_list else default
+            if default is not None:
+                values = [default if value is None else value for value in values]
+            return pa.array(values, field.type)
+        if is_list:
+            return pa.LargeListArray.from_arrays(
+                np.zeros(rows + 1, np.int64), pa.array([], field.type.value_type)
+            )
+        return (
+            pa.nulls(rows, field.type) if default is None else pa.repeat(pa.scalar(default, field.type), rows)
+        )

@@ -118,3 +118,12 @@ def test_mastering_everything_says_what_to_do(two_domains):
     write_log(folder, [line(each, 1.0, passed=True) * 4 for each in train["id"]])
     with pytest.raises(RunError, match="Add harder prompts"):
         chosen(folder, curriculum=FEEDBACK)
+
+
+def test_a_log_line_cut_inside_a_character_is_only_counted(two_domains):
+    folder, train = two_domains
+    write_log(folder, [line(train["id"][0], 1.0)])
+    with (folder / "logs/run.jsonl").open("ab") as log:
+        log.write('{"dataset": "é'.encode()[:-1])
+    selection, _ = chosen(folder, curriculum=FEEDBACK)
+    assert "1 in `run.jsonl`" in "\n".join(selection.warnings)

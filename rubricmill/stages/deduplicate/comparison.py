@@ -23,7 +23,7 @@ _EDGE = 400
 _OPENING, _CLOSING = re.compile(OPENING), re.compile(CLOSING)
 _ABOUT_ITS_WORDING = re.compile(
     r"""\b(?: (?:mis)?spel[lt] | typo | proofread | gramma | punctuat | translat
-        | (?:correct|edit|fix)[ ](?:th|my|it) | wh(?:at|ich)[ ]language | repeat[ ]after
+        | (?:correct|edit|fix)[ ](?:th|my|it) | wh(?:at|ich)[ ]language | language[ ]of | repeat[ ]after
         | anagram | unscrambl | reverse[ ]th | cipher | (?:en|de)code | length[ ]of[ ]the[ ](?:word|string)
         | (?:how[ ]many|count[ ]the|number[ ]of)[ ](?:\w+[ ])?(?:letters|characters|vowels|\W?\w['"]+s)\b
         | how[ ]many[ ]words | (?:the|any|an?|this|for|all|my)[ ](?:\w+[ ])?(?:error|mistake|bug)s?\b
@@ -38,10 +38,9 @@ _LINKING_WORD = re.compile(
     r"and|but|or|so|then|if|in|on|at|for|with|the|an?|he|she|it|they|we|you|how|what|find"
 )
 _SHORT_WORD = re.compile(r"[ai]|a[nst]|by|do|he|i[fnst]|my|o[fn]|so|to|we")
-_CLAUSE_END = re.compile(r"[,.?!;:](?!\S)")
 # The sign in "4 -2", and the decimal comma in "1,5" as against "(1,5)".
 _SPACED_ON_PURPOSE = re.compile(r"\w\s+[-+]\w|\w[-+]\s+\w|\s\d+,\d\d?\b")
-_MAY_TOUCH = regex.compile(rf"[\d,;:?!=+<>$(){{}}{UNSPACED}]|^\.\w")
+_MAY_TOUCH = regex.compile(rf"^(?![-+]{{2}}|[<>=!]=)(?:.*[\d,;:?!=+<>$(){{}}{UNSPACED}]|\.\w)")
 
 Aligned = list[tuple[int, int]]
 """Pairs of equal tokens: their places in one text and in the other."""
@@ -91,8 +90,9 @@ def _greetings(text: str, literal: bool) -> tuple[str, str, str]:
     closing = None if literal else _CLOSING.search(text, max(start, len(text) - _EDGE))
     if closing:
         proper = text[start : closing.start()].rstrip()
+        is_whole = len(proper) >= _SHORT or not proper[-1:].isalpha() or "\n" in closing[0]
         # What follows "Reply to this:" or "Say" is the text to work on.
-        if proper and proper[-1] != ":" and (len(proper) >= _SHORT or not proper[-1].isalpha()):
+        if proper and proper[-1] != ":" and is_whole:
             return text[:start], proper, closing[0]
     return text[:start], text[start:], ""
 
@@ -100,6 +100,8 @@ def _greetings(text: str, literal: bool) -> tuple[str, str, str]:
 def _without_greetings(one: str, other: str, literal: bool) -> tuple[str, str]:
     opening, proper, closing = _greetings(one, literal)
     other_opening, other_proper, other_closing = _greetings(other, literal)
+    if (opening + closing).lower().split() == (other_opening + other_closing).lower().split():
+        return one, other
     if literal or len(proper) < _SHORT:
         # Here a greeting may be added, but not exchanged: "Hello in French?" and "Hey in French?"
         for pair in ((opening, other_opening), (closing, other_closing)):
@@ -151,7 +153,7 @@ def _is_optional_mark(text: Wording, token: int, other: Wording) -> bool:
     after_word = len(text.before(token)) > 1 and text.is_prose(token - 1)
     if token == len(text.tokens) - 1:
         return after_word or text.tokens[token] in ".?"
-    lost_all_marks = not _CLAUSE_END.search(other.text) and len(_CLAUSE_END.findall(text.text)) >= 3
+    lost_all_marks = not other.clauses and text.clauses >= 3
     return after_word and (lost_all_marks or bool(_LINKING_WORD.fullmatch(text.lowered[token + 1])))
 
 
@@ -177,15 +179,17 @@ def _case_is_style(one: Wording, other: Wording, recased: Aligned, literal: bool
     words = [(one.tokens[here], other.tokens[there], here) for here, there in recased if one.is_prose(here)]
     # Other short words may be symbols: "X", "Mg", "US".
     words = [word for word in words if len(word[0]) > 2 or _SHORT_WORD.fullmatch(word[0].lower())]
-    openers = [(word, changed) for word, changed, at in words if _opens_sentence(one, at) or word in "iI"]
-    if len(recased) == sum(word[1:] == changed[1:] and word not in "aA" for word, changed in openers):
+    capitalised = [(word, at) for word, changed, at in words if word[1:] == changed[1:]]
+    openers = [word for word, at in capitalised if _opens_sentence(one, at) or word in "iI"]
+    if len(recased) == sum(word not in "aA" for word in openers):
         return not literal
     if _ABOUT_ITS_CAPITALS.search(one.text):
         return False
-    in_one_case = any(text.islower() or text.isupper() or text.istitle() for text in (one.text, other.text))
+    if one.text.isupper() or other.text.isupper():
+        return bool(words)
+    in_one_case = any(text.islower() or text.istitle() for text in (one.text, other.text))
     # Ordinary words must have changed too, or "Define CO" would be "Define Co" in title case.
-    ordinary = sum(word.islower() or changed.islower() for word, changed, _ in words)
-    return in_one_case and (bool(openers) or ordinary >= 3)
+    return in_one_case and (bool(openers) or len(capitalised) >= 3)
 
 
 def _spacing_is_style(one: Wording, other: Wording, respaced: Aligned, aligned: Aligned) -> bool:

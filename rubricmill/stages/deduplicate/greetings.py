@@ -13,8 +13,9 @@ _SMALL_TALK = (
 )
 _THANKS = (
     "(?:(?:many )?thanks|thank you|thx)(?: (?:a lot|so much|very much|for (?:your|the) help|in advance))*"
-    "|cheers|(?:best |kind )?regards|please help|¡?(?:muchas )?gracias|merci(?: beaucoup)?|danke"
-    "|vielen dank|grazie|obrigad[oa]|спасибо|감사합니다|ขอบคุณ(?:ครับ|ค่ะ)?"
+    "|cheers|(?:best |kind )?regards|have a (?:nice|good|great) day|any help (?:is|would be) appreciated"
+    "|please help|answer:|¡?(?:muchas )?gracias|merci(?: beaucoup)?|danke|vielen dank|grazie|obrigad[oa]"
+    "|спасибо|감사합니다|ขอบคุณ(?:ครับ|ค่ะ)?"
 )
 # These scripts need no space or mark around a greeting.
 _UNSPACED_HELLO = "你好|您好|请问|こんにちは|สวัสดี(?:ครับ|ค่ะ)?"
@@ -23,8 +24,8 @@ _MARK = r"[,.!?:，。！？：、\n]"
 
 OPENING = (
     rf"(?i)^\s*(?:(?:{_HELLO})(?: (?:{_ADDRESSEE}))?(?:{_MARK}+| -)\s+|(?:hi|hey|please),?\s+"
-    rf"|(?:{_SMALL_TALK}){_MARK}+\s+|(?:{_UNSPACED_HELLO}){_MARK}*\s*)+"
+    rf"|(?:{_SMALL_TALK}){_MARK}+\s+|(?:q|problem):\s+|(?:{_UNSPACED_HELLO}){_MARK}*\s*)+"
 ).replace(" ", r"\s+")
-CLOSING = (rf"(?i)(?:(?:\s(?:{_THANKS})|{_UNSPACED_THANKS})[,.!。！]*(?:\s*[🙏🙂😊])?\s*?)+$").replace(
+CLOSING = rf"(?i)(?:(?: (?:{_THANKS})|{_UNSPACED_THANKS})[,.!。！]*(?:\s*[🙏🙂😊])?)+\s*$".replace(
     " ", r"\s+"
 )

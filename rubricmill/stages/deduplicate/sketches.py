@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from rubricmill.stages.deduplicate.greetings import CLOSING, OPENING
 from rubricmill.stages.deduplicate.tokens import WORD, Hashes, Indexes, Tokens, scrambled, starts_of, tokenize
 
-# Or a prompt that begins "Plaese" would be cut elsewhere than its original.
-_MISSPELT_PLEASE = r"(?i)^p[lease]{4,6}\s"
+# These are not merged, but should share a family: a greeting with a name, and a misspelt "Please".
+_LOOSE_OPENING = r"(?i)^(?:(?:hi|hello|hey|dear)\s+\w+[,!]|p[lease]{4,6})\s+"
 _LETTERS = 32
 # Bin 0 takes every byte that is no part of a word.
 _LETTER_BINS = bytes(1 + byte % 31 if byte >= 0x80 or chr(byte).isalpha() else 0 for byte in range(256))
@@ -48,9 +48,9 @@ def _letter_counts(tokens: Tokens, starts: Indexes) -> NDArray[np.uint8]:
 
 def sketch(turns: pl.Series, turn_counts: Indexes) -> tuple[Sketches, Hashes, Indexes]:
     """The sketches of conversations, the hashes of all their tokens, and how many of those each has."""
-    tokens = tokenize(
-        turns.str.replace(OPENING, "").str.replace(_MISSPELT_PLEASE, "").str.replace(CLOSING, "")
-    )
+    for greeting in (_LOOSE_OPENING, OPENING, CLOSING):
+        turns = turns.str.replace(greeting, "")
+    tokens = tokenize(turns)
     sizes = np.add.reduceat(np.diff(tokens.bounds), starts_of(turn_counts))
     starts = starts_of(sizes)
 

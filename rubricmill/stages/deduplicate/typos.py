@@ -58,7 +58,7 @@ def misspells(spelling: str, right: str, *, may_be_name: bool) -> bool:
         return False  # Philipp is somebody's name
     if sorted(wrong) == sorted(right):
         return True  # swapped
-    if may_be_name:
+    if may_be_name and usual < _EVERYDAY:
         return False
     at = Prefix.similarity(wrong, right)
     if len(wrong) > len(right):
@@ -66,4 +66,4 @@ def misspells(spelling: str, right: str, *, may_be_name: bool) -> bool:
     # Dropping or replacing a letter also makes new words: "ethane" from "methane", "ethanal" from "ethanol".
     if len(right) < 5 or not 0 < at < len(right) - 1 or frequency >= 2:
         return False
-    return len(wrong) < len(right) or usual >= (_EVERYDAY if _VOWELS.issuperset(wrong[at] + right[at]) else 3)
+    return len(wrong) < len(right) or usual >= (4 if _VOWELS.issuperset(wrong[at] + right[at]) else 3)

@@ -36,7 +36,7 @@ _SPAN = re.compile(
 )
 # Not a part of a name, a path, an option, a call or an assignment.
 _FREE_WORD = re.compile(
-    r"""(?:(?<![^\s"'*¿¡])|(?<=\w-)|(?<=\s\())\w+(?=[.,?!:)"'*]*(?:\s(?!\s*=)|$)|['-]\w)"""
+    r"""(?:(?<![^\s"'*$¿¡])|(?<=[\w$]-)|(?<=\s\())\w+(?=[.,?!:)"'*]*(?:\s(?!\s*=)|$)|['-]\w)"""
 )
 
 
@@ -64,13 +64,20 @@ class Wording:
         return list(accumulate(map(len, self._pieces)))[::2]
 
     @cached_property
-    def _spans(self) -> dict[int, str | None]:
-        spans = _SPAN.finditer(self.text)
-        return {offset: span.lastgroup for span in spans for offset in range(span.start() + 1, span.end())}
+    def _spans(self) -> list[str | None]:
+        kinds: list[str | None] = [None] * len(self.text)
+        for span in _SPAN.finditer(self.text):
+            kinds[span.start() + 1 : span.end()] = [span.lastgroup] * (len(span[0]) - 1)
+        return kinds
+
+    @cached_property
+    def clauses(self) -> int:
+        """How many clauses end in a punctuation mark."""
+        return len(re.findall(r"[,.?!;:](?!\S)", self.text))
 
     def span_of(self, token: int) -> str | None:
         """`verbatim` in backticks or a short quotation; `notation` in a formula or a line of code."""
-        return self._spans.get(self._offsets[token])
+        return self._spans[self._offsets[token]]
 
     def is_prose(self, token: int) -> bool:
         """Whether it is a word that stands free, outside every span."""

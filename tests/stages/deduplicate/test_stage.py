@@ -89,6 +89,7 @@ def test_copies_that_no_rule_covers_stay_in_one_family(tmp_path):
         (THAI, THAI.replace("กระ", "รกะ")),
         (SHOP, SHOP.replace("of her", "ofher")),
         ("Define entropy.", "dEFINE ENTROPY."),
+        ("Who was Hypatia?", "Hello Marvin, could you help me? Who was Hypatia?"),
         ("Please name a prime.", "Plaese name a prime."),
         (prose(0), f"Hello Marvin, could you help me with this one?\n\n{prose(0)}"),
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 FORMAT = "v1"
+_NAME = re.compile(r"\w+\.\d+\.keys")
+
+
+def _is_unit(row: NDArray[np.float16]) -> bool:
+    """Every stored vector has length 1, so any other row is damaged, and its text is embedded again."""
+    with np.errstate(invalid="ignore"):
+        return bool(abs(np.square(row, dtype=np.float32).sum() - 1) < 0.01)
 
 
 class VectorCache:
@@ -39,8 +47,9 @@ class VectorCache:
                 with path.with_suffix(".vectors").open("rb") as file:
                     for key in held:
                         file.seek(rows[key] * size)
-                        if len(data := file.read(size)) == size:
-                            found[key] = np.frombuffer(data, "<f2")
+                        data = file.read(size)
+                        if len(data) == size and _is_unit(row := np.frombuffer(data, "<f2")):
+                            found[key] = row
                 wanted -= found.keys()
         return found
 
@@ -59,9 +68,8 @@ class VectorCache:
         self._own = own
 
     def _read_new_keys(self) -> None:
-        paths = [
-            path for path in sorted(self._folder.glob("*.keys")) if path.with_suffix(".vectors").exists()
-        ]
+        named = (path for path in sorted(self._folder.glob("*.keys")) if _NAME.fullmatch(path.name))
+        paths = [path for path in named if path.with_suffix(".vectors").is_file()]
         self._rows = {path: self._rows.get(path, {}) for path in paths}
         for path, rows in self._rows.items():
             first, total = self._keys_read[path], path.stat().st_size // 8

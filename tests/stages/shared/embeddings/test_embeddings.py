@@ -10,7 +10,7 @@ from testbed.builds import build_of, write_rows
 
 
 def rows(*values):
-    return np.array([[value] * 4 for value in values], np.float16)
+    return np.array([[value, (1 - value**2) ** 0.5, 0, 0] for value in values], np.float16)
 
 
 def test_writers_that_share_a_folder_see_each_other(tmp_path):
@@ -33,6 +33,25 @@ def test_a_write_that_was_cut_off_is_a_miss(tmp_path, pattern):
     (path,) = tmp_path.rglob(pattern)
     path.write_bytes(path.read_bytes()[:-3])
     assert VectorCache(tmp_path).get([1, 2]).keys() == {1}
+
+
+@pytest.mark.parametrize("pattern", ["*.keys", "*.vectors"])
+@pytest.mark.parametrize("byte", [b"\0", b"\x7d", b"\xff", b"a"])
+def test_a_damaged_file_is_a_miss_until_its_vectors_are_stored_again(tmp_path, pattern, byte):
+    VectorCache(tmp_path).put([1, 2], rows(0.25, 0.5))
+    (path,) = tmp_path.rglob(pattern)
+    path.write_bytes(byte * path.stat().st_size)
+    cache = VectorCache(tmp_path)
+    assert cache.get([1, 2]) == {}
+    cache.put([1], rows(0.25))
+    assert VectorCache(tmp_path).get([1])[1][0] == 0.25
+
+
+def test_files_under_other_names_are_ignored(tmp_path):
+    VectorCache(tmp_path).put([1], rows(0.25))
+    for path in list(tmp_path.rglob("*.4.*")):
+        path.rename(path.with_name(f"copy{path.suffix}"))
+    assert VectorCache(tmp_path).get([1]) == {}
 
 
 @pytest.mark.integration

@@ -1,7 +1,10 @@
 """Running the `build` job in this process, for the command line."""
 
 import logging
+import sys
+from contextlib import redirect_stderr
 from pathlib import Path
+from typing import Any, TextIO, cast
 
 import dagster as dg
 
@@ -27,6 +30,19 @@ _TERMINAL_STAYS_OURS = {
 }
 
 
+class _WithoutHistoryErrors:
+    """Dagster prints a failure to write its history for each event, and then raises it. Once is enough."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return 0 if text.startswith("Exception while writing logger call") else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def launch(recipe_file: Path, watcher: Watcher, until: str | None, limit: int | None) -> Build:
     """One run, or under a tight budget one for each cohort."""
     recipe, names = load_recipe(recipe_file), Names()
@@ -45,7 +61,7 @@ def launch(recipe_file: Path, watcher: Watcher, until: str | None, limit: int | 
             instance = dg.DagsterInstance.local_temp(
                 str(dagster_home(recipe)), overrides=_TERMINAL_STAYS_OURS
             )
-        with instance:
+        with instance, redirect_stderr(cast(TextIO, _WithoutHistoryErrors(sys.stderr))):
             while True:
                 selection = [names.key(name) for name in [*stages, *report]]
                 result = job.execute_in_process(

@@ -2,6 +2,8 @@ import asyncio
 import json
 import re
 import signal
+import subprocess
+import sys
 import threading
 
 import polars as pl
@@ -132,6 +134,23 @@ def test_a_full_disk_gets_a_clear_message_and_the_next_build_goes_on(
     paid = len(server.requests)
     assert rubricmill("build", recipe).status == 0
     assert len(server.requests) == paid
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("kilobytes", [60, 900])
+def test_a_disk_that_fills_under_dagsters_history_gets_one_message(tmp_path, server, kilobytes):
+    write_recipe(tmp_path, sums(8), models=served_by(server))
+    (tmp_path / "build").mkdir()
+    build = '"$0" -m rubricmill build recipe.yaml'
+    steps = [
+        f"mount -t tmpfs -o size={kilobytes}k none build",
+        f"! {build}",
+        "mount -o remount,size=99m build",
+    ]
+    script = " && ".join([*steps, build])
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, sys.executable]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr.count("\n"), "is full" in ran.stderr) == (0, 1, True), ran.stderr
 
 
 def test_an_interrupt_stops_the_spending_at_once(tmp_path, rubricmill):

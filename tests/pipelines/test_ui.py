@@ -87,6 +87,18 @@ def test_assets_materialize_from_the_browser_and_go_stale_on_an_edit(tmp_path, s
         assert stale <= {"difficulty", "shards", "report"}
 
 
+def test_a_tight_budget_is_spent_in_runs_that_the_sensor_starts(tmp_path, server):
+    keys = {"models": served_by(server), "difficulty": {"keep": [0.3, 0.7]}, "budget": {"calls": 60}}
+    with ui(write_recipe(tmp_path, sums(30), **keys)) as url, browser_page() as page:
+        page.goto(f"{url}/asset-groups")
+        page.get_by_role("button", name="Materialize all").click()
+        eventually((tmp_path / "build" / "report.html").exists)
+        followers = eventually(lambda: ended_runs(url, 2))
+    assert any({"key": "dagster/sensor_name"} in run["tags"] for run in followers)
+    assert 52 < len(server.requests) <= 60
+    assert (tmp_path / "build" / "dataset" / "manifest.json").exists()
+
+
 def test_the_daemon_builds_and_publishes_on_schedule_and_pays_only_for_new_rows(
     tmp_path, server, monkeypatch
 ):

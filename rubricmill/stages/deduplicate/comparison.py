@@ -30,6 +30,14 @@ _ABOUT_ITS_WORDING = re.compile(
         | debug | wrong[ ]with | fail\? | (?:not|n't)[ ](?:work|compil) ) | 翻译 | 翻訳 | 标点""",
     re.VERBOSE,
 )
+# Whatever is asked of so little text, one letter or one word of thanks can change the answer.
+_POINTS_AT_A_TEXT = re.compile(
+    r"\b(?:(?:this|these|following|my|complete the) (?:sentence|word|phrase|line|message|text|letter|e-?mail)"
+    r"|sentiment|written (?:like|this|that|correctly))"
+)
+_LITTLE_TEXT = 160
+"""Characters."""
+_ABOUT_A_SHELL = re.compile(r"(?i)\b(?:bash|zsh|shell|makefile|dockerfile)\b")
 _ABOUT_ITS_CAPITALS = re.compile(
     r"(?i)(?:how many|count|number of|which).{0,20}(?:capitals|capital l|case\b)"
 )
@@ -67,8 +75,7 @@ def differences(known: Conversation, copy: Conversation) -> Differences | None:
     if [role for role, _ in known] != [role for role, _ in copy]:
         return None
     found = Differences()
-    edges = " ".join(f"{text[:_EDGE]} {text[_EDGE:][-_EDGE:]}" for _, text in known + copy)
-    literal = bool(_ABOUT_ITS_WORDING.search(" ".join(edges.lower().split())))
+    literal = _is_about_its_wording(known) or _is_about_its_wording(copy)
     for (role, one), (_, other) in zip(known, copy, strict=True):
         if one == other:
             continue
@@ -82,6 +89,14 @@ def differences(known: Conversation, copy: Conversation) -> Differences | None:
         if one != other and not _same_wording(Wording(one), Wording(other), found, literal):
             return None
     return found
+
+
+def _is_about_its_wording(conversation: Conversation) -> bool:
+    edges = " ".join(f"{text[:_EDGE]} {text[_EDGE:][-_EDGE:]}" for _, text in conversation)
+    edges = " ".join(edges.lower().split())
+    return bool(
+        _ABOUT_ITS_WORDING.search(edges) or (len(edges) < _LITTLE_TEXT and _POINTS_AT_A_TEXT.search(edges))
+    )
 
 
 def _greetings(text: str, literal: bool) -> tuple[str, str, str]:
@@ -195,11 +210,12 @@ def _case_is_style(one: Wording, other: Wording, recased: Aligned, literal: bool
 def _spacing_is_style(one: Wording, other: Wording, respaced: Aligned, aligned: Aligned) -> bool:
     if len(_SPACED_ON_PURPOSE.findall(one.text)) != len(_SPACED_ON_PURPOSE.findall(other.text)):
         return False
+    in_a_shell = _ABOUT_A_SHELL.search(one.text)
     both_have_lines = "\n" in one.text and "\n" in other.text
     for here, there in respaced:
         gap, other_gap, before = one.gaps[here], other.gaps[there], one.before(here)
-        # "2+2" is "2 + 2", but "/tmp" is not "/ tmp".
-        may_touch = _MAY_TOUCH.search(before + one.tokens[here])
+        # "2+2" is "2 + 2", but "/tmp" is not "/ tmp", and to a shell "x=1" is not "x = 1".
+        may_touch = not in_a_shell and _MAY_TOUCH.search(before + one.tokens[here])
         if not (gap and other_gap) and (not may_touch or one.span_of(here) == "verbatim"):
             return False
         if both_have_lines and ("\n" in gap) != ("\n" in other_gap) and before not in ".?!":

@@ -111,6 +111,9 @@ def test_copies_are_recognised_in_either_order_and_say_how_they_differ(texts, ch
             "Transcribe the strand acgtacggt to RNA, and then name each of the codons.", "acgta", "agcta"
         ),
         ("What is 5!", "What is 5?"),
+        changed("What does this do in bash?\nx=1", "x=1", "x = 1"),
+        changed("Is anything off in this sentence? I will receive the parcel.", "receive", "recieve"),
+        changed("Classify the sentiment. The soup was cold.", "cold.", "cold. Thanks a lot!"),
         ("Simplify x² + x", "Simplify x2 + x"),
         ("What is the charge of CO?", "What is the charge of Co?"),
         ("Convert 5 mW to watts.", "Convert 5 MW to watts."),

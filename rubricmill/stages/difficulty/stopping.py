@@ -62,6 +62,4 @@ def _chance_of_right_band(rollouts: int, keep: Keep) -> np.ndarray:
     return np.asarray(np.where((keep[0] <= rate) & (rate <= keep[1]), below_high - below_low, outside))
 
 
-@cache
-def stopping_rule(most: int, keep: Keep) -> StoppingRule:
-    return StoppingRule(most, keep)
+stopping_rule = cache(StoppingRule)

@@ -17,8 +17,8 @@ from rubricmill.stages.export.writer import PLACED_SCHEMA, FileSet, in_order, wr
 
 _ROWS_A_BATCH = 4_000
 _MEASURES = [name for name in RowDifficulty.model_fields if name != "stage"]
-# A prompt's responses and passages can be most of its bytes, and no training row holds them.
-_UNUSED = ["responses", "preferences", "rubric", "passages"]
+# Most of a prompt's bytes can be in these, and no training row holds them.
+_UNUSED = ["messages", "responses", "preferences", "rubric", "passages"]
 _NO_RUBRIC: dict[str, Any] = {"evidence_level": None, "failed": [], "held_out_pairs": 0, "held_out_agreed": 0}
 
 
@@ -44,6 +44,7 @@ def _training_rows(context: Context, rows: pl.DataFrame) -> Iterator[pa.Table]:
             continue
         frames = {name: table.read(span) for name, table in tables.items()}
         frames["routed_prompts"] = frames["routed_prompts"].with_columns(pl.col(_UNUSED).list.head(0))
+        frames["difficulty"] = frames["difficulty"].select("id", *_MEASURES)
         for some in chosen.iter_slices(_ROWS_A_BATCH):
             wanted = pl.col("id").is_in(some["id"].implode())
             by_id = {
@@ -62,15 +63,9 @@ def _row(context: Context, chosen: dict[str, Any], known: dict[str, list[dict[st
     (routed,) = known["routed_prompts"]
     prompt = RoutedPrompt.model_validate(routed)
     criteria = [Criterion.model_validate(criterion) for criterion in known["rubrics"]]
-    recipe, variant = context.recipe, chosen["variant"]
+    recipe, models, variant = context.recipe, context.models, chosen["variant"]
     spec = make_spec(
-        prompt,
-        criteria,
-        recipe.reward,
-        context.models,
-        context.templates,
-        dataset=recipe.name,
-        variant=variant,
+        prompt, criteria, recipe.reward, models, context.templates, dataset=recipe.name, variant=variant
     )
     spec_json = spec.to_json()
     (measured,) = [hint for hint in known["hints"] if hint["variant"] == variant] or known["difficulty"]

@@ -1,6 +1,7 @@
 """One prompt's whole story, from its source line to its shard."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -45,20 +46,18 @@ class Story:
     def chapters(self) -> Iterator[Chapter]:
         yield Chapter(f"Prompt {self.id}", self._prompt())
         yield Chapter("Ledger", self._ledger())
-        told = {
-            "routed_prompts": ("Route", self._route),
-            "responses": ("Responses", self._responses),
-            "contrasts": ("Contrast", self._contrasts),
-            "rubrics": ("Rubric", self.rubric),
-            "dropped_criteria": ("Dropped criteria", self._dropped_criteria),
+        told: dict[str, tuple[str, Callable[[list[Values]], Iterable[str]]]] = {
+            "routed_prompts": ("Route", _route),
+            "responses": ("Responses", _responses),
+            "contrasts": ("Contrast", _contrasts),
+            "rubrics": ("Rubric", lambda _: self.rubric()),
+            "dropped_criteria": ("Dropped criteria", _dropped_criteria),
             "verdicts": ("Verdicts", self._verdicts),
-            "shards": ("Shard", self._shard),
+            "shards": ("Shard", lambda _: self._places()),
         }
         for name in self.tables:
-            if name in _UNTOLD or not (rows := self.rows(name)):
-                continue
-            title, tell = told.get(name, (name.replace("_", " ").capitalize(), None))
-            if lines := tell() if tell else [_fields(row) for row in rows]:
+            title, tell = told.get(name, (name.replace("_", " ").capitalize(), partial(map, _fields)))
+            if name not in _UNTOLD and (rows := self.rows(name)) and (lines := list(tell(rows))):
                 yield Chapter(title, lines)
 
     def rows(self, table: str) -> list[Values]:
@@ -67,16 +66,14 @@ class Story:
         rows = self.tables[table].within(Span(self.id, self.id + "0")).scan()
         return rows.filter(id=self.id).collect().to_dicts() if "id" in rows.collect_schema() else []
 
-    def rubric(self, evidence: bool = True) -> list[str]:
-        lines = []
+    def rubric(self, evidence: bool = True) -> Iterator[str]:
         for row in self.rows("rubrics"):
             points = -row["weight"] if row["kind"] == "pitfall" else row["weight"]
             how = f", checked by {row['check']['name']}" if row["check"] else ""
-            lines.append(f"{points:+.2f}  {row['text']}  ({row['kind']}, {row['tier']}{how})")
+            yield f"{points:+.2f}  {row['text']}  ({row['kind']}, {row['tier']}{how})"
             if evidence:
                 shown = {"origin": row["origin"], **orjson.loads(row["evidence"]), "verdicts": None}
-                lines.append(f"       {_fields(shown)}")
-        return lines
+                yield f"       {_fields(shown)}"
 
     def _prompt(self) -> list[str]:
         rows = self.rows("unique_prompts") or self.rows("raw_prompts")
@@ -84,13 +81,9 @@ class Story:
             return []
         prompt = rows[0]
         came_with = {name: prompt.get(name) for name in ("answer", "reference", *_VERIFIERS, "family")}
-        counts = {
-            name: len(prompt[name]) or None for name in ("responses", "preferences", "rubric", "passages")
-        }
-        return [
-            *(f"{turn['role']}: {turn['content']}" for turn in prompt["messages"]),
-            _fields(came_with | counts),
-        ]
+        lists = ("responses", "preferences", "rubric", "passages")
+        counts = {name: len(prompt[name]) for name in lists if prompt[name]}
+        return [*_turns(prompt["messages"]), _fields(came_with | counts)]
 
     def _ledger(self) -> list[str]:
         families = Decisions(self.workspace.decisions).frame("families")
@@ -104,68 +97,58 @@ class Story:
         more = entries.height - SHOWN_RECORDS
         return [*lines, f"and {more:,} more records"] if more > 0 else lines
 
-    def _route(self) -> list[str]:
-        lines = []
-        for row in self.rows("routed_prompts"):
-            lines.append(_fields({name: row.get(name) for name in ("kind", *_VERIFIERS, "domain", "flags")}))
-            if row["rendered"] != row["messages"]:
-                lines += [
-                    "The policy sees:",
-                    *(f"{turn['role']}: {turn['content']}" for turn in row["rendered"]),
-                ]
-        return lines
-
-    def _responses(self) -> list[str]:
-        return [_response(row) for row in self.rows("responses")]
-
-    def _dropped_criteria(self) -> list[str]:
-        return [
-            f"{row['text']}\n    {row['reason']}: {row['detail']}" for row in self.rows("dropped_criteria")
-        ]
-
-    def _contrasts(self) -> list[str]:
-        worse: dict[str, list[str]] = {}
-        for row in self.rows("contrasts"):
-            basis = row["origin"] + ("" if row["confirmed"] else ", unconfirmed")
-            worse.setdefault(f"{row['better']} ({basis})", []).append(row["worse"])
-        return [f"{better} is better than {', '.join(keys)}" for better, keys in worse.items()]
-
-    def _verdicts(self) -> list[str]:
+    def _verdicts(self, rows: list[Values]) -> Iterator[str]:
         """For each test, a grid of criteria by responses."""
         uses = {row["key"]: f" ({row['use']})" for row in self.rows("rubric_responses")}
         grids: dict[tuple[int, int], dict[str, dict[str, str]]] = {}
-        for row in self.rows("verdicts"):
+        for row in rows:
             grid = grids.setdefault((row["step"], _TESTS.index(row["test"])), {})
             grid.setdefault(row["criterion"], {})[row["response"]] = VERDICTS[row["verdict"]][0]
-        lines = ["  ".join(f"{mark} {verdict}" for verdict, (mark, _) in VERDICTS.items())] if grids else []
+        yield "  ".join(f"{mark} {verdict}" for verdict, (mark, _) in VERDICTS.items())
         for (step, test), grid in sorted(grids.items()):
             responses = sorted({response for marks in grid.values() for response in marks})
             named = ", ".join(response + uses.get(response, "") for response in responses)
-            lines.append(f"{_TESTS[test]}, {f'revision {step}' if step else 'draft'}: {named}")
-            lines += [
-                f"  {' '.join(marks.get(key, ' ') for key in responses)}  {text}"
-                for text, marks in grid.items()
-            ]
-        return lines
+            yield f"{_TESTS[test]}, {f'revision {step}' if step else 'draft'}: {named}"
+            for text, marks in grid.items():
+                yield f"  {' '.join(marks.get(key, ' ') for key in responses)}  {text}"
 
-    def _shard(self) -> list[str]:
+    def _places(self) -> Iterator[str]:
         """From the files, which after a failed gate are those of an earlier build."""
-        lines = []
         for path in sorted((self.workspace.dataset / "data").glob("*.parquet")):
             with naming_damage(path), path.open("rb") as file:
                 names = pq.ParquetFile(file).read(["extra_info.id", "extra_info.variant"]).flatten()
                 rows = pl.DataFrame(names, schema=["id", "variant"]).with_row_index().filter(id=self.id)
             for place, _, variant in rows.iter_rows():
-                hinted = f" (hinted, {variant})" if variant else ""
-                lines.append(f"dataset/data/{path.name}, row {place}{hinted}")
-        return lines
+                yield f"dataset/data/{path.name}, row {place}" + (f" (hinted, {variant})" if variant else "")
 
 
-def _response(row: Values) -> str:
-    sample = "" if row["sample"] is None else f" {row['sample']}"
-    return (
-        f"{row['key']} {row['origin']}{sample}{', cut off' if row['cut_off'] else ''}: {_short(row['text'])}"
-    )
+def _route(rows: list[Values]) -> Iterator[str]:
+    (row,) = rows
+    yield _fields({name: row.get(name) for name in ("kind", *_VERIFIERS, "domain", "flags")})
+    if row["rendered"] != row["messages"]:
+        yield from ["The policy sees:", *_turns(row["rendered"])]
+
+
+def _responses(rows: list[Values]) -> Iterator[str]:
+    for row in rows:
+        origin = row["origin"] + ("" if row["sample"] is None else f" {row['sample']}")
+        yield f"{row['key']} {origin}{', cut off' if row['cut_off'] else ''}: {_short(row['text'])}"
+
+
+def _contrasts(rows: list[Values]) -> list[str]:
+    worse: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        basis = row["origin"] + ("" if row["confirmed"] else ", unconfirmed")
+        worse.setdefault((row["better"], basis), []).append(row["worse"])
+    return [f"{key} ({basis}) is better than {', '.join(keys)}" for (key, basis), keys in worse.items()]
+
+
+def _dropped_criteria(rows: list[Values]) -> list[str]:
+    return [f"{row['text']}\n    {row['reason']}: {row['detail']}" for row in rows]
+
+
+def _turns(messages: list[Values]) -> list[str]:
+    return [f"{turn['role']}: {turn['content']}" for turn in messages]
 
 
 def _fields(row: Values) -> str:

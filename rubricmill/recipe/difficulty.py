@@ -12,7 +12,7 @@ Weight = Annotated[float, Field(ge=0)]
 
 class Routing(Section):
     review: Literal["never", "answers", "all"] | None = None
-    """What the writer is asked where the rules cannot tell. `answers`: whether code can compare an answer
+    """What the writer is asked where code cannot tell. `answers`: whether code can compare an answer
     of several words. `all`: also the domain. Left out, it is `answers`, or `never` for a batched writer."""
     check_answers: int = Field(0, ge=0, le=16)
     """The most solutions that the teacher writes to check an answer. It stops at the first that agrees.

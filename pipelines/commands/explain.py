@@ -26,7 +26,6 @@ def explain(
     loaded = load_recipe(recipe)
     workspace = Workspace(loaded.path(loaded.output), preview)
     with explained(workspace):
-        chapters = list(Story(workspace, find_prompt(TableStore(workspace.tables), wanted)).chapters())
-    for chapter in chapters:
-        say(chapter.title, "bold")
-        say(textwrap.indent("\n".join(filter(None, chapter.lines)), "  ") + "\n")
+        for chapter in Story(workspace, find_prompt(TableStore(workspace.tables), wanted)).chapters():
+            say(chapter.title, "bold")
+            say(textwrap.indent("\n".join(filter(None, chapter.lines)), "  ") + "\n")

@@ -120,6 +120,17 @@ def _python_literal(text: str) -> Any:
         return None
 
 
+def with_numbers(value: Any) -> Any:
+    """The value as plain JSON, in which a number is one and no longer its text."""
+    if isinstance(value, dict):
+        return {key: with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_numbers(item) for item in value]
+    if isinstance(value, Number):
+        return json.loads(value)
+    return value if value is None or isinstance(value, int | float) else text_of(value)
+
+
 def listed(value: Any) -> list[Any]:
     """A value that may be a list, or one item, as a list."""
     return value if isinstance(value, list) else [] if is_blank(value) else [value]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rubricmill.core.errors import Drop
 from rubricmill.core.records import Message, Prompt
-from rubricmill.core.values import Fields, is_blank, text_of, unpacked
+from rubricmill.core.values import Fields, is_blank, text_of, unpacked, with_numbers
 from rubricmill.recipe.reward import Sandbox
 
 
@@ -96,7 +96,7 @@ class Verifier(BaseModel):
         def read(record: Fields, question: str) -> list[Self]:
             cells = {name: get(record) for name, get in getters.items() if get}
             given = {
-                name: text_of(cell) if names[name].annotation in _TEXT else unpacked(cell)
+                name: _fitted(cell, names[name].annotation)
                 for name, cell in cells.items()
                 if not is_blank(cell)
             }
@@ -147,4 +147,8 @@ class Verifier(BaseModel):
         return None
 
 
-_TEXT = (str, str | None)
+def _fitted(cell: Any, annotation: Any) -> Any:
+    """A field of text gets a number as it was written."""
+    if annotation in (str, str | None):
+        return text_of(cell)
+    return unpacked(cell) if annotation in (list[str], list[str] | None) else with_numbers(unpacked(cell))

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from rubricmill.errors import InputError
+from rubricmill.reward.spec import RewardSpec
+from rubricmill.verifiers.kinds import load
 from testbed.builds import write_rows
 from testbed.exports import quick_build, rows_of
 from testbed.model_server import ModelServer
@@ -76,6 +78,23 @@ def test_an_edit_scores_again_without_a_call_and_stays_in_its_own_folder(tmp_pat
 
     built(tmp_path / "other", policy)
     assert pass_rates(tmp_path / "other") == {"Rearrange": 1, "Which": 0}
+
+
+def test_fields_keep_their_types_from_any_format(tmp_path, policy):
+    fields = "letters: str\n    codes: list[str]\n    size: int\n    limits: dict"
+    size = 10**25 + 1
+    record = f'{{"prompt": "Q?", "letters": 1.10, "codes": [1.50], "size": {size}, "limits": {{"n": 3}}}}'
+    (tmp_path / "anagram.py").write_text(ANAGRAM.replace("letters: str", fields))
+    (tmp_path / "a.jsonl").write_text(record)
+    (tmp_path / "a.csv").write_text(
+        f'prompt;letters;codes;size;limits\nQ?;1.10;[1.50];{size};"{{""n"": 3}}"\n'
+    )
+    sources = [{"path": name, "verifiers": ["anagram.py:Anagram"]} for name in ("a.jsonl", "a.csv")]
+    build = quick_build(tmp_path, policy, sources=sources).run("raw_prompts")
+    wanted = {"letters": "1.10", "codes": ["1.50"], "size": size, "limits": {"n": 3}}
+    for (entry,) in build.context.table("raw_prompts").scan().collect()["verifiers"]:
+        spec = RewardSpec(prompt=[], verifiers=[entry])
+        assert load(RewardSpec.from_json(spec.to_json()).verifiers[0]).model_dump() == wanted
 
 
 def test_doctor_finds_a_verifier_that_pays_for_its_own_junk(tmp_path, policy, rubricmill):

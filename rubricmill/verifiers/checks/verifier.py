@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from rubricmill.core.errors import Drop
 from rubricmill.core.records import Check, Message, Prompt
-from rubricmill.core.values import Fields, Number, listed, member, text_of, unpacked
+from rubricmill.core.values import Fields, listed, member, text_of, unpacked, with_numbers
 from rubricmill.verifiers.checks import holds, validate
 from rubricmill.verifiers.interface import Columns, Probes, Result, Verifier
 
@@ -70,7 +70,7 @@ class Checked(Verifier):
     def _listed(cls, ids: Any, arguments: Any) -> list[Self]:
         ids, arguments = (
             listed(unpacked(ids)),
-            [_typed(unpacked(each)) for each in listed(unpacked(arguments))],
+            [_typed(with_numbers(unpacked(each))) for each in listed(unpacked(arguments))],
         )
         if arguments and len(arguments) != len(ids):
             raise Drop("unreadable", f"it has {len(ids)} instructions and {len(arguments)} sets of arguments")
@@ -83,11 +83,9 @@ class Checked(Verifier):
 
 
 def _typed(value: Any) -> Any:
-    """Here alone a number must be one. Tables turn 3 into 3.0, and fill gaps with nulls."""
+    """Tables turn 3 into 3.0, and fill gaps with nulls."""
     if isinstance(value, dict):
         return {str(key): _typed(value[key]) for key in sorted(value, key=str) if value[key] is not None}
     if isinstance(value, list):
         return [_typed(item) for item in value]
-    if isinstance(value, Number | float):
-        return int(float(value)) if float(value).is_integer() else float(value)
-    return value if value is None or isinstance(value, str | int) else str(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value

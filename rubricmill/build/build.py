@@ -15,8 +15,7 @@ from rubricmill.recipe import Recipe
 from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
 from rubricmill.runner.stage import Stage
-from rubricmill.runner.storage_errors import explained
-from rubricmill.runner.tables import DamagedTable
+from rubricmill.runner.storage_errors import explained, naming_damage
 
 
 class Build:
@@ -78,8 +77,5 @@ class Build:
         return list(dict.fromkeys([*warnings, *self.context.models.warnings]))
 
     def ledger(self) -> pl.DataFrame:
-        path = self.context.workspace.ledger
-        try:
+        with naming_damage(path := self.context.workspace.ledger):
             return pl.read_parquet(path, glob=False)
-        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            raise DamagedTable(path) from None

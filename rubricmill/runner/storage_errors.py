@@ -3,12 +3,14 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from polars.exceptions import PanicException
+import pyarrow as pa
+from polars.exceptions import PanicException, PolarsError
 
 from rubricmill.core.errors import RubricmillError, RunError
 from rubricmill.core.workspace import Workspace
-from rubricmill.runner.tables import TableStore
+from rubricmill.runner.tables import DamagedTable, TableStore
 
 # polars, Arrow, DuckDB and SQLite each have their own error for it.
 _DISK_FULL = ("No space left on device", "disk is full", "Disk quota exceeded")
@@ -29,6 +31,15 @@ def explained(workspace: Workspace) -> Iterator[None]:
         for index in store.indexes():
             store.require_whole(index)
         raise
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    """Around the reading of one Parquet file that a build can write again."""
+    try:
+        yield
+    except (pa.ArrowException, PolarsError, PanicException, OSError, ValueError):
+        raise DamagedTable(path) from None
 
 
 def require_room(workspace: Workspace, error: str) -> None:

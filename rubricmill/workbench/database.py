@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rubricmill.core.errors import InputError
 from rubricmill.core.workspace import Workspace
+from rubricmill.runner.storage_errors import naming_damage
 from rubricmill.runner.tables import TableStore
 
 
@@ -43,13 +43,3 @@ def connect(views: Mapping[str, list[Path]]) -> Iterator[duckdb.DuckDBPyConnecti
                     for _ in pq.ParquetFile(opened).iter_batches(1024):
                         pass
             raise
-
-
-@contextmanager
-def naming_damage(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, ValueError):
-        raise InputError(
-            f"{path} is damaged. Delete it and run `rubricmill build`, which writes it again from the cache."
-        ) from None

@@ -73,7 +73,7 @@ def test_a_command_that_only_reads_names_the_table(output, rubricmill, monkeypat
     monkeypatch.chdir(output.parent)
     cut_short(path := next(output.glob(pattern)))
     ran = rubricmill(command[0], "recipe.yaml", *command[1:])
-    assert (ran.status > 0, ran.err.count("\n")) == (True, 1)
+    assert (ran.status, ran.err.count("\n")) == (1, 1)
     assert f"{path} is damaged" in ran.err and "rubricmill build" in ran.err
 
 

@@ -12,8 +12,8 @@ from rubricmill.core.text import clipped
 from rubricmill.core.workspace import Workspace
 from rubricmill.runner import ledger
 from rubricmill.runner.decisions import Decisions
+from rubricmill.runner.storage_errors import naming_damage
 from rubricmill.runner.tables import Span, TableStore, keys_table, left_table
-from rubricmill.workbench.database import naming_damage
 from rubricmill.workbench.glossary import VERDICTS
 
 Values = dict[str, Any]

@@ -1,6 +1,7 @@
 """One call of transformers' `generate`, which goes on from what each sequence has read."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import transformers
@@ -19,14 +20,7 @@ def generate(model: ChatModel, batch: list[Sequence], interrupted: Callable[[], 
     device, read = model.network.device, max(each.read for each in batch)
     rows = [(each, read - each.read) for each in batch]
     length = read + min(_TOKENS_A_PASS, *(len(each.tokens) - each.read for each in batch))
-    padded = (
-        pad_sequence(list(states), batch_first=True, padding_side="left").transpose(1, 2)
-        for states in zip(*(each.past for each in batch), strict=True)
-    )
-    # Without a config it keeps even what has left a sliding window, so that any prefix can be cut from it.
-    cache = transformers.DynamicCache(zip(padded, padded, strict=True))
-    for each in batch:
-        each.past = []
+    cache = _merged_pasts(batch)
 
     def choose(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         chosen = torch.zeros_like(scores)
@@ -50,3 +44,16 @@ def generate(model: ChatModel, batch: list[Sequence], interrupted: Callable[[], 
     held = [states.transpose(1, 2) for layer in cache.layers for states in (layer.keys, layer.values)]
     for row, (each, padding) in enumerate(rows):
         each.past = [states[row, padding:] for states in held]
+
+
+def _merged_pasts(batch: list[Sequence]) -> Any:
+    """Takes them a layer at a time, so that the memory of one layer serves the next."""
+    # Without a config it keeps even what has left a sliding window, so that any prefix can be cut from it.
+    cache = transformers.DynamicCache()
+    while batch[0].past:
+        keys, values = (
+            pad_sequence([each.past.pop(0) for each in batch], batch_first=True, padding_side="left")
+            for _ in range(2)
+        )
+        cache.update(keys.transpose(1, 2), values.transpose(1, 2), len(cache.layers))
+    return cache

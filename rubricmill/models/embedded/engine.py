@@ -33,7 +33,7 @@ class PrefixCache:
         return [states[:length] for states in self._prompts[best]]
 
     def add(self, prompt: list[int], past: KeyValues) -> None:
-        self._prompts[tuple(prompt)] = past
+        self._prompts[tuple(prompt)] = list(past)
         while sum(map(len, self._prompts)) > self._most_tokens:
             del self._prompts[next(iter(self._prompts))]
 
@@ -69,9 +69,14 @@ class Engine:
             self._running = [each for each in self._running if not each.result.done()]
 
     def _can_admit(self) -> bool:
-        padded = len(self._running) * max((each.max_length for each in self._running), default=0)
-        has_room = len(self._running) < _MOST_RUNNING and padded * self.model.bytes_a_token < _RUNNING_BYTES
-        return has_room and bool(self._waiting)
+        running, model = self._running, self.model
+        bytes_a_position = len(running) * model.bytes_a_token
+        return (
+            bool(self._waiting)
+            and len(running) < _MOST_RUNNING
+            and all(len(each.tokens) * bytes_a_position < model.batch_bytes for each in running)
+            and all(each.max_length * bytes_a_position < _RUNNING_BYTES for each in running)
+        )
 
     def _admit(self, request: Request, seed: int, most_tokens: int, result: Result) -> None:
         if result.cancelled():

@@ -1,6 +1,7 @@
 """The weights and the tokenizer, in the fastest form that this machine has."""
 
 import inspect
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ class ChatModel:
         model = transformers.AutoModelForCausalLM.from_pretrained(
             name, dtype=torch.bfloat16 if bfloat16 else "auto", trust_remote_code=False
         )
+        self.batch_bytes = model.num_parameters() if device == "cpu" else math.inf
+        """Each step copies a batch's keys and values, which beyond this costs more than the batch saves."""
         if device == "cpu" and not bfloat16:
             _keep_weights_in_16_bits(model)
         self.network = (model if bfloat16 else model.float()).to(device)

@@ -196,7 +196,9 @@ def _case_is_style(one: Wording, other: Wording, recased: Aligned, literal: bool
     words = [word for word in words if len(word[0]) > 2 or _SHORT_WORD.fullmatch(word[0].lower())]
     capitalised = [(word, at) for word, changed, at in words if word[1:] == changed[1:]]
     openers = [word for word, at in capitalised if _opens_sentence(one, at) or word in "iI"]
-    if len(recased) == sum(word not in "aA" for word in openers):
+    # An "A" that opens a sentence is the article, unless both texts have another that may be a symbol.
+    symbol = "A" in one.tokens and "A" in other.tokens
+    if len(recased) == sum(not (symbol and word in "aA") for word in openers):
         return not literal
     if _ABOUT_ITS_CAPITALS.search(one.text):
         return False

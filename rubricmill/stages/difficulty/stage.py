@@ -18,9 +18,9 @@ from rubricmill.stages.difficulty.summary import summarize
 from rubricmill.stages.shared.judging.eligibility import likely_wants_rubric
 from rubricmill.stages.shared.judging.sizes import prompt_tokens
 from rubricmill.stages.shared.leaks import LeakFinder
+from rubricmill.stages.shared.rollouts import FIRST_ROLLOUTS
 
 _REGRADES = 2
-_DRAWN_WITHOUT_RUBRIC = 2
 _INSTRUCTION_TOKENS = 300
 _SHORT_REPLY_TOKENS = 80
 
@@ -94,7 +94,7 @@ class MeasuredDifficulty(RowStage):
         low, high = max(fewest - imported, 0), max(most - imported, 0)
         beyond = (settings.extra_rollouts if most else 0) + settings.hints * most
         # The responses stage draws the first rollouts, and counts them itself.
-        first = recipe.rubrics.responses if judged else _DRAWN_WITHOUT_RUBRIC
+        first = recipe.rubrics.responses if judged else FIRST_ROLLOUTS
         drawn = high if models.batched("policy") else min(high, first)
         estimates = [CallEstimate("policy", max(low - drawn, 0), high - drawn + beyond, tokens, None)]
         if judged:

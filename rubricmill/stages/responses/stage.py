@@ -17,10 +17,7 @@ from rubricmill.stages.shared.judging.eligibility import (
 from rubricmill.stages.shared.judging.labels import given_responses, labels_of
 from rubricmill.stages.shared.judging.sizes import prompt_tokens
 from rubricmill.stages.shared.judging.trial import JudgeTrial
-from rubricmill.stages.shared.rollouts import rollout
-
-# The difficulty stage needs at least these of every prompt, and asks for more only while they tell something.
-FIRST_ROLLOUTS = 2
+from rubricmill.stages.shared.rollouts import FIRST_ROLLOUTS, rollout
 
 
 class Responses(RowStage):

@@ -10,6 +10,9 @@ from rubricmill.core.records import Message, Response, response_key
 if TYPE_CHECKING:
     from rubricmill.models import Models
 
+# The difficulty stage needs at least these of every prompt, and asks for more only while they tell something.
+FIRST_ROLLOUTS = 2
+
 
 async def rollout(models: Models, prompt_id: str, rendered: Sequence[Message], sample: int) -> Response:
     reply = await models.ask("policy", rendered, sample=sample)

@@ -111,6 +111,7 @@ def test_copies_are_recognised_in_either_order_and_say_how_they_differ(texts, ch
             "Transcribe the strand acgtacggt to RNA, and then name each of the codons.", "acgta", "agcta"
         ),
         ("What is 5!", "What is 5?"),
+        changed("Let a be 1 and A be 2. A plus three makes what?", "A plus", "a plus"),
         changed("What does this do in bash?\nx=1", "x=1", "x = 1"),
         changed("Is anything off in this sentence? I will receive the parcel.", "receive", "recieve"),
         changed("Classify the sentiment. The soup was cold.", "cold.", "cold. Thanks a lot!"),
@@ -237,6 +238,11 @@ def test_whatever_stands_around_them_other_figures_make_another_prompt(start, en
     compared(start + one + end, start + other + end)
     assert compared(f"{start} 21 {end}", f"{one} {figures} {other}") is None
     assert compared(f"{start} 21 {end}", f"{start} {figures} {end}") is None
+
+
+def test_an_article_that_opens_the_prompt_may_lose_its_capital():
+    shelf = "A shelf holds 7 jars. Mina puts 5 more jars on it. How many jars are on the shelf?"
+    assert differences([("user", shelf)], [("user", f"a{shelf[1:]}")]).changes == ["case"]
 
 
 def test_every_turn_and_role_counts():

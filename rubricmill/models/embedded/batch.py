@@ -51,9 +51,14 @@ def _merged_pasts(batch: list[Sequence]) -> Any:
     # Without a config it keeps even what has left a sliding window, so that any prefix can be cut from it.
     cache = transformers.DynamicCache()
     while batch[0].past:
-        keys, values = (
-            pad_sequence([each.past.pop(0) for each in batch], batch_first=True, padding_side="left")
-            for _ in range(2)
-        )
-        cache.update(keys.transpose(1, 2), values.transpose(1, 2), len(cache.layers))
+        keys, values = (_padded([each.past.pop(0) for each in batch]).transpose(1, 2) for _ in range(2))
+        layer = transformers.DynamicLayer()
+        # `update` would copy them once more.
+        layer.lazy_initialization(keys, values)
+        layer.keys, layer.values = keys, values
+        cache.layers.append(layer)
     return cache
+
+
+def _padded(rows: list[torch.Tensor]) -> torch.Tensor:
+    return rows[0][None] if len(rows) == 1 else pad_sequence(rows, batch_first=True, padding_side="left")

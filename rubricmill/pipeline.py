@@ -13,13 +13,13 @@ import polars as pl
 from rubricmill.build import Build
 from rubricmill.build.lock import build_lock
 from rubricmill.build.plan import Plan, make_plan
-from rubricmill.core.errors import InputError, RubricmillError
+from rubricmill.core.errors import InputError, RubricmillError, RunError
 from rubricmill.core.project import switch_off_telemetry
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.frames import FrameSources
 from rubricmill.recipe.loading import load_recipe
 from rubricmill.runner.storage_errors import explained
-from rubricmill.stages.export.manifest import read_manifest
+from rubricmill.stages.export.manifest import damage, read_manifest
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -65,11 +65,13 @@ class Pipeline:
                 _write_report(build, str(error))
             raise
         _write_report(build)
-        ledger, context = build.ledger(), build.context
-        dropped = ledger.filter(status="dropped")["reason"].value_counts(sort=True)
+        steps, context = build.funnel(), build.context
+        counts = (
+            build.ledger().group_by("status", "reason").len().sort("len", "reason").rows() if steps else []
+        )
         result = BuildResult(
-            kept=ledger.filter(status="kept").height,
-            dropped=dict(dropped.iter_rows()),
+            kept=steps[-1].rows_out if steps else 0,
+            dropped={reason: count for status, reason, count in reversed(counts) if status == "dropped"},
             pending=build.pending(),
             calls=sum(usage.calls for usage in context.models.usage()),
             warnings=build.warnings(),
@@ -105,9 +107,11 @@ class Pipeline:
         from datasets import DatasetDict
 
         folder = self._to_read(preview).context.workspace.dataset
-        manifest = read_manifest(folder)
-        if manifest is None:
+        if not folder.exists():
             raise InputError(f"There is no dataset in {folder}. Call `build()` until no row is pending.")
+        manifest, wrong = read_manifest(folder), damage(folder, only_shards=True)
+        if manifest is None or wrong:
+            raise RunError(f"{wrong}. Call `build()`, which writes it again.")
         files: dict[str, list[str]] = {}
         for shard in manifest.shards:
             files.setdefault(shard.split, []).append(glob.escape(str(folder / shard.path)))

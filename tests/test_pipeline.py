@@ -97,6 +97,14 @@ def test_a_preview_leaves_the_build_alone(keys):
         pipeline.table("rubric", preview=True)
 
 
+def test_a_damaged_shard_is_named_and_a_build_may_stop_before_any_prompt(keys):
+    pipeline = rubricmill.Pipeline(keys | {"sources": [pl.DataFrame(word_problems(3))]})
+    assert pipeline.build(until="benchmark_index").kept == 0
+    (pipeline.build().output / "dataset" / "data" / "train-00000.parquet").write_bytes(b"PAR1")
+    with pytest.raises(RunError, match=r"train-00000\.parquet does not match"):
+        pipeline.dataset()
+
+
 def test_a_failed_build_raises_and_leaves_its_report(keys):
     frame = pl.DataFrame(word_problems(2))
     with pytest.raises(RunError, match="No row is left"):
@@ -118,5 +126,6 @@ def test_a_frame_that_cannot_be_used_gets_a_message(keys, source, message):
 
 
 def test_a_trainers_import_loads_nothing_of_the_build():
-    loaded = "import sys, rubricmill.reward; print(sorted({'polars', 'dagster', 'torch'} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", loaded], text=True) == "[]\n"
+    program = "import sys, rubricmill as r; r.reward.compute_score, r.errors.ModelError; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"polars", "dagster", "torch"} & set(loaded)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rubricmill.build.estimates import needs_of, waiting_prompts
+from rubricmill.build.stages import ancestors
 from rubricmill.models import Cost
 from rubricmill.runner.context import Context
 from rubricmill.runner.memo import ALL
@@ -22,11 +23,16 @@ class Cohort:
     is_risked: bool = False
 
 
-def next_cohort(context: Context, stages: Sequence[RowStage], admitted_below: str) -> Cohort:
+def next_cohort(
+    context: Context, stages: Sequence[RowStage], admitted_below: str, last_run: RowStage
+) -> Cohort:
     """The waiting prompts that the budget covers through all of `stages`, at their highest estimates."""
     models, waiting = context.models, waiting_prompts(context.store, stages)
-    _, total = models.cost([estimate for stage in stages for estimate in stage.estimate_prepare()])
-    routed, risked = all(stage.name != "routed_prompts" for stage in stages[1:]), False
+    routed = "routed_prompts" in (last_run.name, *ancestors(last_run.name))
+    _, total = models.cost(
+        [estimate for stage in stages for estimate in stage.estimate_prepare(routed=routed)]
+    )
+    risked = False
     for count, (prompt_id, needs) in enumerate(needs_of(context.store, stages, waiting, routed=routed)):
         low, high = models.cost([estimate for estimates in needs.values() for estimate in estimates])
         total += high
@@ -46,7 +52,7 @@ def room_for_another(context: Context, stages: Sequence[RowStage], admitted_belo
     # A prompt that was admitted and still waits has met the cap or a quota.
     if waiting.is_empty() or waiting["admitted"].any():
         return False
-    cohort = next_cohort(context, stages, admitted_below)
+    cohort = next_cohort(context, stages, admitted_below, stages[-1])
     return cohort.prompts > 0 and (cohort.below == ALL or _is_left(context, _LEFT_TO_GO_ON))
 
 

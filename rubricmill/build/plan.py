@@ -100,7 +100,7 @@ def _estimate(context: Context, stages: list[RowStage]) -> Plan:
                 ]
     for stage in stages:
         if prompts[stage.name]:
-            calls[stage.name] += stage.estimate_prepare()
+            calls[stage.name] += stage.estimate_prepare(routed=True)
     plans = [StagePlan(name, round(prompts[name]), *models.cost(calls[name])) for name in calls]
     rounds = sum(stage.rounds() for stage in stages if prompts[stage.name]) if is_batched(context) else 0
     low, high = models.cost([estimate for estimates in calls.values() for estimate in estimates])

@@ -79,6 +79,7 @@ class Run:
         for name in selected:
             self._stage(name).validate()
         self._admission = Admission.joined(context, run_id, saving=bool(selected))
+        self._calls_before = self._calls() if self._paid else 0
         if self._paid:
             self._prepare_to_spend()
 
@@ -100,6 +101,8 @@ class Run:
             and self.context.models.capped
             and not (is_batched(self.context) or self._admission.is_borrowed)
             and bool(stages)
+            # A further run that bought nothing would be followed by others like it, without end.
+            and (self._admission.attempt == self._id or self._calls() > self._calls_before)
             and all((index := self.results.get(stage.name)) and not index.failure for stage in stages)
             and room_for_another(self.context, stages, self._admission.admitted_below)
         )
@@ -142,6 +145,9 @@ class Run:
         """A run that crashed never is, so the next one goes on with its allowance."""
         failed = any(index.failure for index in self.results.values() if index)
         return failed or any(name in self.results for name in self.selected[-1:])
+
+    def _calls(self) -> int:
+        return sum(usage.calls for usage in self.context.models.usage())
 
     def _stage(self, name: str) -> Stage:
         return self._paid.get(name) or stage_class(name)(self.context)
@@ -195,7 +201,8 @@ class Run:
         # A second cohort would double the rounds of batch mode.
         if not index.pending.get("budget") or (batched and admitted_below):
             return index
-        cohort = next_cohort(self.context, self._paid_from(stage.name), admitted_below)
+        stages = self._paid_from(stage.name)
+        cohort = next_cohort(self.context, stages, admitted_below, last_run=stages[0])
         if batched or cohort.is_risked:
             self._admission.update(admitted_below=cohort.below)
         if cohort.below != ALL:

@@ -16,7 +16,7 @@ from rubricmill.core.hashing import file_sha256
 
 T = TypeVar("T")
 
-_PREFIX = "plugin:"
+PLUGIN_PREFIX = "plugin:"
 _imported_from: dict[str, tuple[Path, str]] = {}
 
 
@@ -29,8 +29,12 @@ def _imported(module: str, folder: Path) -> ModuleType:
     file = folder / f"{module.replace('.', '/')}.py"
     if file.is_file():
         source = (folder, file_sha256(file))
-        if (earlier := _imported_from.get(module, source)) != source:
+        earlier = _imported_from.get(module)
+        if earlier and earlier != source:
             sys.path[:] = [path for path in sys.path if path != str(earlier[0])]
+        # Where the user imported it, there is no telling which edit of the file that was.
+        imported = getattr(sys.modules.get(module), "__file__", None)
+        if earlier != source and (earlier or (imported and file.samefile(imported))):
             sys.modules.pop(module, None)
         _imported_from[module] = source
         importlib.invalidate_caches()
@@ -74,16 +78,16 @@ def plugin_fingerprint(name: str, folder: Path) -> list[str]:
 
 
 def is_plugin(stored: str) -> bool:
-    return stored.startswith(_PREFIX)
+    return stored.startswith(PLUGIN_PREFIX)
 
 
 def stored_name(name: str) -> str:
     """How a dataset names a plugin."""
-    return f"{_PREFIX}{_module_name(name)}:{name.partition(':')[2]}"
+    return f"{PLUGIN_PREFIX}{_module_name(name)}:{name.partition(':')[2]}"
 
 
 def plugin_name(stored: str) -> str:
-    return stored.removeprefix(_PREFIX)
+    return stored.removeprefix(PLUGIN_PREFIX)
 
 
 class NotAllowed(InputError, ValueError):

@@ -187,8 +187,8 @@ class RowStage(Stage):
         """The calls that `work` would make. `row` holds `unique_prompts`, and `routed_prompts` if made."""
         return []
 
-    def estimate_prepare(self) -> list[CallEstimate]:
-        """The calls that `prepare` would make."""
+    def estimate_prepare(self, *, routed: bool) -> list[CallEstimate]:
+        """The calls that `prepare` would make. `routed`: it may read the table `routed_prompts`."""
         return []
 
     def rounds(self) -> int:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rubricmill.core.errors import Drop
 from rubricmill.core.records import Message, Prompt
-from rubricmill.core.values import Fields, is_blank, text_of, unpacked, with_numbers
+from rubricmill.core.values import Fields, is_blank, member, text_of, unpacked, with_numbers
 from rubricmill.recipe.reward import Sandbox
 
 
@@ -94,7 +94,8 @@ class Verifier(BaseModel):
         getters = {name: columns.one(f"{cls.__name__}.{name}", [name]) for name in names}
 
         def read(record: Fields, question: str) -> list[Self]:
-            cells = {name: get(record) for name, get in getters.items() if get}
+            # A column that another role has taken, such as the prompt's, can be read too.
+            cells = {name: get(record) if get else member(record, [name]) for name, get in getters.items()}
             given = {
                 name: _fitted(cell, names[name].annotation)
                 for name, cell in cells.items()

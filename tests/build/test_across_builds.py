@@ -5,10 +5,13 @@ import shutil
 
 import pytest
 
+from rubricmill.build import Build
 from rubricmill.core.errors import RunError
 from testbed.builds import build_of, served_by, write_rows
 from testbed.exports import ADVICE, files_of, rows_of, word_problems
+from testbed.leak_examples import ORCHARD, ORCHARD_RESTATED
 from testbed.model_server import answer_batch_files, error
+from testbed.pools import questions
 from testbed.simulated_model import SimulatedModel, response_with
 
 BATCHED = {"default": {"model": "test-model", "batch": "files"}}
@@ -215,3 +218,26 @@ def test_finished_rows_take_no_room_in_a_nights_budget(nights):
     nights.build(word_problems(20))
     nights.build(word_problems(23), budget={"calls": 6})
     assert (nights.sent, nights.last.pending(), len(nights.sides())) == (6, {}, 23)
+
+
+def test_cohorts_end_where_routing_makes_a_prompt_dearer_than_it_looked(nights, monkeypatch):
+    runs, running = [], Build.running
+
+    def counted(build, *arguments, **keywords):
+        runs.append(build)
+        assert len(runs) < 20
+        return running(build, *arguments, **keywords)
+
+    monkeypatch.setattr(Build, "running", counted)
+    rows = [row | {"answer": "start small and practise it every single day"} for row in questions(12)]
+    nights.build(rows, routing={"review": "never"}, difficulty={"keep": [0, 1]}, budget={"calls": 110})
+    assert nights.sent <= 110 and nights.sides()
+
+
+def test_a_doubtful_leak_is_reviewed_under_a_budget_before_anything_is_routed(nights):
+    write_rows(nights.folder / "exam.jsonl", [{"prompt": ORCHARD}])
+    keys = {"benchmarks": [{"name": "exam", "path": "exam.jsonl"}], "budget": {"calls": 500}}
+    rows = [{"prompt": ORCHARD_RESTATED, "answer": "1"}, *word_problems(3)]
+    nights.build(rows, decontaminate={"semantic": False, "restated_threshold": 1}, **keys)
+    assert "clean_prompts" in {usage.stage for usage in nights.last.context.models.usage()}
+    assert (nights.last.pending(), len(nights.sides()) >= 3) == ({}, True)

@@ -1,5 +1,6 @@
 """The verifier of the manual, in one file, from a source's column to a trainer's score."""
 
+import importlib
 import json
 import os
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from rubricmill.core import plugins
 from rubricmill.errors import InputError
 from rubricmill.reward.spec import RewardSpec
 from rubricmill.verifiers.kinds import load
@@ -78,6 +80,36 @@ def test_an_edit_scores_again_without_a_call_and_stays_in_its_own_folder(tmp_pat
 
     built(tmp_path / "other", policy)
     assert pass_rates(tmp_path / "other") == {"Rearrange": 1, "Which": 0}
+
+
+def test_a_file_that_the_user_imported_and_then_edited_is_loaded_again(tmp_path, policy, monkeypatch):
+    (tmp_path / "anagram.py").write_text(ANAGRAM.replace("passed=sorted", "passed=False and sorted"))
+    monkeypatch.setattr(plugins, "_imported_from", {})
+    monkeypatch.delitem(sys.modules, "anagram", raising=False)
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("anagram")
+    built(tmp_path, policy)
+    assert pass_rates(tmp_path) == {"Rearrange": 1, "Which": 0}
+
+
+def test_copies_that_want_different_things_are_dropped(tmp_path, policy):
+    rows = [*PUZZLES[:2], PUZZLES[0], PUZZLES[1] | {"letters": "heart"}]
+    ledger = built(tmp_path, policy, rows=rows).ledger()
+    assert ledger["reason"].to_list() == [None, "answer_conflict", "duplicate", "answer_conflict"]
+
+
+def test_its_shards_are_a_source_and_a_field_may_be_the_prompts_column(tmp_path, policy):
+    built(tmp_path, policy, ANAGRAM.replace("letters: str", "letters: str\n    prompt: str"))
+    sources = [{"path": "build/dataset", "verifiers": ["anagram:Anagram"]}]
+    quick_build(tmp_path, policy, sources=sources, output="again").run()
+
+    def tasks(output):
+        specs = [
+            json.loads(row["extra_info"]["reward_spec"]) for row in rows_of(tmp_path / output / "dataset")
+        ]
+        return {spec["prompt"][-1]["content"]: spec["verifiers"] for spec in specs}
+
+    assert tasks("again") == tasks("build")
 
 
 def test_fields_keep_their_types_from_any_format(tmp_path, policy):

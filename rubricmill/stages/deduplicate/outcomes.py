@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from rubricmill.core.plugins import PLUGIN_PREFIX
 from rubricmill.runner.tables import Table
 from rubricmill.stages.deduplicate.copies import disagreement
 
@@ -15,11 +16,12 @@ def _hashed(lists: pl.Series) -> pl.Expr:
 
 
 def read_records(raw: Table) -> pl.DataFrame:
-    """A row for each record. `prompt` numbers the ids in order; `verifiers` and `tools` are hashes."""
+    """A row for each record. `prompt` numbers the ids in order; verifiers and tools stand as hashes."""
     parts = []
     for part in raw.parts(["id", *PLACE, "answer", "verifiers", "tools"]):
         hashes = [_hashed(part[name]).alias(name) for name in ("verifiers", "tools")]
-        parts.append(part.with_columns(hashes))
+        own = part["verifiers"].list.filter(pl.element().struct["name"].str.starts_with(PLUGIN_PREFIX))
+        parts.append(part.with_columns(*hashes, own_verifiers=_hashed(own)))
     records = pl.concat(parts, rechunk=True).with_row_index("record")
     first = pl.col("record").first().over("id")
     records = records.with_columns(first=first).with_columns(is_first=pl.col("first") == pl.col("record"))
@@ -92,10 +94,14 @@ def answer_conflicts(records: pl.DataFrame, survivor: pl.Series) -> pl.Series:
         .agg("answer")
     )
     evidence = {
-        prompt: " and ".join(repr(answer[:_SHOWN]) for answer in pair)
+        prompt: "the answers " + " and ".join(repr(answer[:_SHOWN]) for answer in pair)
         for prompt, given in answers.iter_rows()
         if (pair := disagreement(given))
     }
+    # Two sets of tests may both be right. Of a user's own verifiers nothing of the kind is known.
+    own = records.select("own_verifiers", survivor=survivor.gather(records["prompt"])).drop_nulls().unique()
+    for prompt in own.filter(pl.col("survivor").is_duplicated())["survivor"]:
+        evidence.setdefault(prompt, "different arguments for your own verifiers")
     return survivor.replace_strict(evidence, default=None, return_dtype=pl.String)
 
 
@@ -116,7 +122,7 @@ def outcomes_of(records: pl.DataFrame, prompts: pl.DataFrame) -> pl.DataFrame:
             pl.when(copy).then(pl.lit("duplicate")),
         ),
         detail=pl.coalesce(
-            pl.format("copies of {} have the answers {}", "survivor", "conflict"),
+            pl.format("copies of {} have {}", "survivor", "conflict"),
             "bridge",
             pl.when(copy).then(
                 pl.format("copy of {}: {}", "survivor", pl.col("changes").fill_null("identical"))

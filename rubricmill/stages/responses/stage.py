@@ -92,8 +92,8 @@ class Responses(RowStage):
             estimates.append(CallEstimate("teacher", 1, 1, tokens, None))
         return estimates
 
-    def estimate_prepare(self) -> list[CallEstimate]:
-        return JudgeTrial(self.context).estimate()
+    def estimate_prepare(self, *, routed: bool) -> list[CallEstimate]:
+        return JudgeTrial(self.context).estimate(routed=routed)
 
     def rounds(self) -> int:
         models = self.context.models

@@ -45,5 +45,7 @@ def _instructed(prompt: Prompt, verifiers: Sequence[Verifier]) -> list[Message]:
     if any(verifier.forbids_instructions for verifier in verifiers):
         return prompt.messages
     *earlier, last = prompt.messages
-    instructions = filter(None, (verifier.format_instruction(prompt) for verifier in verifiers))
+    wanted = (verifier.format_instruction(prompt) for verifier in verifiers)
+    # Shards that are read as a source have theirs already.
+    instructions = [sentence for sentence in wanted if sentence and sentence not in last.content]
     return [*earlier, Message(role=last.role, content="\n\n".join([last.content, *instructions]))]

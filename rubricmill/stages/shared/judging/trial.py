@@ -59,8 +59,8 @@ class JudgeTrial:
             self.grader.fingerprint(),
         ]
 
-    def estimate(self) -> list[CallEstimate]:
-        if self.kept_figures() is not None or not self._is_needed():
+    def estimate(self, *, routed: bool) -> list[CallEstimate]:
+        if self.kept_figures() is not None or (routed and not self._is_needed()):
             return []
         trial = self.settings.trial
         return [

@@ -11,7 +11,7 @@ from rubricmill.models.embedded.sequence import KeyValues, Result, Sequence, fai
 
 _MOST_RUNNING = 32
 _RUNNING_BYTES = 2**31
-_PREFIX_BYTES = 2**29
+_PREFIX_BYTES = 2**30
 
 
 class PrefixCache:

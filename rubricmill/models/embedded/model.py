@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import transformers
 
 from rubricmill.core.hashing import digest
 from rubricmill.models.calls import Turn
+from rubricmill.models.hardware import has_bfloat16, reuse_freed_memory
 
 _ATTENTION = (transformers.DynamicLayer, transformers.cache_utils.DynamicSlidingWindowLayer)
 
@@ -27,7 +29,7 @@ class ChatModel:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if not self.tokenizer.chat_template:
             raise ValueError("It has no chat template.")
-        bfloat16 = _has_bfloat16(device)
+        bfloat16 = has_bfloat16(device)
         model = transformers.AutoModelForCausalLM.from_pretrained(
             name, dtype=torch.bfloat16 if bfloat16 else "auto", trust_remote_code=False
         )
@@ -36,6 +38,8 @@ class ChatModel:
         if device == "cpu" and not bfloat16:
             _keep_weights_in_16_bits(model)
         self.network = (model if bfloat16 else model.float()).to(device)
+        if device == "cpu":
+            reuse_freed_memory()
         self.weights = _identity_of(name)
         config = model.config.get_text_config()
         self.context_length: int = getattr(config, "max_position_embeddings", 2048)
@@ -69,14 +73,6 @@ class ChatModel:
         return llguidance.hf.from_tokenizer(self.tokenizer, max(self.vocabulary_size, len(self.tokenizer)))
 
 
-def _has_bfloat16(device: str) -> bool:
-    """It halves the time where the hardware has it, and multiplies it where it is emulated."""
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return device == "cpu" and bool(capabilities.get("avx512_bf16"))
-
-
 def _keep_weights_in_16_bits(model: Any) -> None:
     """The arithmetic stays in float32, and each step reads half the bytes, which is most of its time."""
     try:
@@ -86,11 +82,19 @@ def _keep_weights_in_16_bits(model: Any) -> None:
         return
     if model.dtype == torch.float32 or torch.backends.quantized.engine not in ("x86", "fbgemm"):
         return
-    for name, layer in list(model.named_modules()):
-        if type(layer) is torch.nn.Linear:
-            packed = Linear(1, 1, dtype=torch.float16)
-            packed.set_weight_bias(layer.weight.float(), None if layer.bias is None else layer.bias.float())
-            model.set_submodule(name, packed)
+
+    def pack(name: str) -> None:
+        layer, packed = model.get_submodule(name), Linear(1, 1, dtype=torch.float16)
+        packed.set_weight_bias(layer.weight.float(), None if layer.bias is None else layer.bias.float())
+        model.set_submodule(name, packed)
+
+    # Packing is most of the time that loading takes, and torch does it on one core.
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        list(
+            threads.map(
+                pack, [name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear]
+            )
+        )
 
 
 def _identity_of(name: str) -> str:

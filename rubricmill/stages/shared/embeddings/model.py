@@ -24,6 +24,8 @@ def load(name: str) -> Any:
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
+    from rubricmill.models.hardware import has_bfloat16
+
     logging.disable_progress_bar()
     try:
         try:
@@ -37,7 +39,7 @@ def load(name: str) -> Any:
             "sentence-transformers model or folder. To do without, set `decontaminate.semantic: false` and "
             "leave out `rubrics.embedding_model`."
         ) from error
-    if model.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+    if model.device.type == "cpu" and has_bfloat16("cpu"):
         model.to(torch.bfloat16)
     return model.eval()
 

@@ -9,7 +9,7 @@ from pipelines.generate import generated_files
 from rubricmill.recipe.loading import load_recipe, recipe_of
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_schemas_and_the_recipe_page_match_the_models():
@@ -36,3 +36,11 @@ def test_the_listed_public_names_are_those_exported(name):
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     [listed] = re.findall(rf"^\| `rubricmill\.{name}`: ([^;|]*)", page, re.M)
     assert set(re.findall(r"`(\w+)`", listed)) == set(importlib.import_module(f"rubricmill.{name}").__all__)
+
+
+@pytest.mark.parametrize(
+    ("folder", "banned"), [("tests", "bench"), ("bench", "tests"), ("testbed", "tests|bench")]
+)
+def test_tests_and_benchmarks_share_code_only_through_the_testbed(folder, banned):
+    importing = re.compile(rf"^\s*(?:from|import) (?:{banned})\b", re.M)
+    assert [path for path in (ROOT / folder).rglob("*.py") if importing.search(path.read_text("utf-8"))] == []

@@ -114,7 +114,7 @@ def engine_for(monkeypatch):
         )
         return loaded
 
-    monkeypatch.setattr(model, "_has_bfloat16", lambda device: False)
+    monkeypatch.setattr(model, "has_bfloat16", lambda device: False)
     return load
 
 

@@ -19,6 +19,7 @@ from rubricmill.recipe import Recipe
 from rubricmill.recipe.frames import FrameSources
 from rubricmill.recipe.loading import load_recipe
 from rubricmill.runner.storage_errors import explained
+from rubricmill.runner.tables import offered
 from rubricmill.stages.export.manifest import damage, read_manifest
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class Pipeline:
         with explained(context.workspace):
             tables = context.store.tables()
             if name not in tables:
-                known = ", ".join(each for each in sorted(tables) if not each.endswith(("_keys", "_left")))
+                known = ", ".join(offered(tables))
                 mend = f"There are: {known}." if known else "Call `build()` first."
                 raise InputError(f"There is no table `{name}` in {context.workspace.root}. {mend}")
             return tables[name].scan().collect()

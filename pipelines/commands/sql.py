@@ -22,12 +22,12 @@ def sql(
 
     from rubricmill.core.workspace import Workspace
     from rubricmill.recipe.loading import load_recipe
+    from rubricmill.runner.tables import offered
     from rubricmill.workbench.database import connect, views_of
 
     loaded = load_recipe(recipe)
     views = views_of(Workspace(loaded.path(loaded.output), preview))
-    # The runner's own tables can be queried, but are not offered.
-    names = sorted(name for name in views if not name.endswith(("_keys", "_left")))
+    names = offered(views)
     try:
         with connect(views) as database:
             if query is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -30,6 +30,11 @@ def left_table(stage: str) -> str:
 def keys_table(stage: str) -> str:
     """The table of what a row stage has done, and under which keys."""
     return f"{stage}_keys"
+
+
+def offered(tables: Iterable[str]) -> list[str]:
+    """The names to show a user. The runner's own tables can be read too, but are left out."""
+    return sorted(name for name in tables if not name.endswith((keys_table(""), left_table(""))))
 
 
 def require_known_version(version: int, path: Path) -> None:

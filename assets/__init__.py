@@ -2,9 +2,10 @@
 
 from assets.curate import difficulty, routed_prompts, tested_prompts
 from assets.decontaminate import benchmark_index, clean_prompts
-from assets.deliver import hub_dataset, report, shards
+from assets.deliver import hub_dataset, report
 from assets.ingest import raw_prompts, unique_prompts
 from assets.rubric import draft_rubrics, responses, rubrics
+from assets.shards import shards
 
 # In no order: the graph comes from the stages' inputs.
 ASSETS = (

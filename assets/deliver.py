@@ -1,77 +1,84 @@
-"""What a build hands over: the shards, the report and the commit on the Hub."""
+"""What follows the dataset: the report, and the commit on the Hub."""
 
 from collections.abc import Iterator
 
 import dagster as dg
-import polars as pl
-import polars.selectors as cs
 
-from assets.metadata import usage_metadata
-from assets.naming import Names
-from assets.stage_asset import run_of, stage_asset
-from rubricmill.build import Build
-from rubricmill.runner.ledger import funnel
-from rubricmill.stages.export import GATES
+from assets.graph import Graph
+from assets.metadata import spending_metadata
+from assets.run import run_of
+from rubricmill.build import Run
+from rubricmill.build.stages import STAGES
+from rubricmill.core.version import __version__
 
-
-@stage_asset("dataset", {"parquet"}, gates=GATES)
-def shards(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """One row is a training row: selected, split and ordered, with its reward spec.
-
-    `dataset/` is replaced only by a build that passes every gate.
-    """
-    return rows.select(~cs.nested())
+Results = Iterator[dg.MaterializeResult[None]]
 
 
-def report(build: Build, names: Names) -> dg.AssetsDefinition:
+def report(graph: Graph) -> dg.AssetsDefinition:
+    names = graph.names
+
     @dg.asset(
         key=names.key("report"),
-        deps=[names.key("shards")],
-        description="`report.html`: one page that says what happened and why, and what needs attention.",
+        deps=graph.deps(["shards"], "shards"),
+        description=graph.described("`report.html`: one page that says what happened and why."),
+        metadata=graph.links(open="/report"),
         group_name=names.of("dataset"),
         kinds={"duckdb", "plotly"},
+        code_version=graph.code_version("shards", __version__),
         required_resource_keys={names.resource},
+        output_required=False,
     )
-    def write(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-        with run_of(context, names).step(context, "report") as run:
-            page = dg.MetadataValue.path(run_of(context, names).write_report(run))
-            return dg.MaterializeResult(metadata={"path": page, **usage_metadata(run.context)})
+    def write(context: dg.AssetExecutionContext) -> Results:
+        from rubricmill.workbench.report import write_report
+
+        def results(run: Run) -> Results:
+            run.require_current(STAGES, "report")
+            page = dg.MetadataValue.path(write_report(run.context))
+            yield run_of(context, names).result("report", {"path": page, **spending_metadata(run.context)})
+
+        yield from run_of(context, names).step(context, "report", results)
 
     return write
 
 
-def hub_dataset(build: Build, names: Names) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=names.key("hub_dataset"),
+def hub_dataset(graph: Graph) -> dg.AssetsDefinition:
+    names, settings = graph.names, graph.build.recipe.publish
+    spec = dg.AssetSpec(
+        names.key("hub_dataset"),
         deps=[names.key("shards")],
-        description="A tagged commit on the Hugging Face Hub that holds the last dataset to pass its gates.",
+        description="With a `publish` section in the recipe, this is a commit on the Hugging Face Hub.",
         group_name=names.of("dataset"),
         kinds={"huggingface"},
-        required_resource_keys={names.resource},
-        output_required=False,
     )
-    def upload(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+    if settings is None:
+        # As an asset that can be materialized, it would be unsynced for ever.
+        return dg.AssetsDefinition(specs=[spec])
+    spec = spec.replace_attributes(
+        deps=graph.deps(["shards"], "shards"),
+        description="A tagged commit on the Hugging Face Hub that holds the last dataset to pass its gates.",
+        code_version=graph.code_version("shards", settings.model_dump(mode="json")),
+        skippable=True,
+    )
+
+    @dg.multi_asset(name=names.of("hub_dataset"), specs=[spec], required_resource_keys={names.resource})
+    def upload(context: dg.AssetExecutionContext) -> Results:
         from rubricmill.workbench.publish import publish
 
-        with run_of(context, names).step(context, "hub_dataset") as run:
-            recipe, workspace = run.context.recipe, run.context.workspace
-            pending = any(step.pending for step in funnel(run.context.store))
-            if recipe.publish is None:
-                context.log.warning("Nothing is published: the recipe has no `publish` section.")
-            elif workspace.preview:
-                context.log.warning("Nothing is published: a run with a limit makes only a preview.")
-            elif run.must_wait("shards") or (pending and not workspace.dataset.exists()):
+        def results(run: Run) -> Results:
+            standing = run.standing()
+            if run.must_wait("shards") or (standing.pending() and not run.context.workspace.dataset.exists()):
                 context.log.warning("Nothing is published yet: the rows are still pending.")
-            else:
-                published = publish(recipe)
-                yield dg.MaterializeResult(
-                    metadata={
-                        "dagster/uri": dg.MetadataValue.url(published.url),
-                        "commit": published.commit,
-                        "tag": published.tag,
-                        "new commit": published.changed,
-                    },
-                    data_version=dg.DataVersion(published.commit or ""),
-                )
+                return
+            run.require_current(STAGES, "hub_dataset")
+            published = publish(run.context.recipe)
+            metadata = {
+                "dagster/uri": dg.MetadataValue.url(published.url),
+                "commit": published.commit,
+                "tag": published.tag,
+                "new commit": published.changed,
+            }
+            yield run_of(context, names).result("hub_dataset", metadata, published.commit or "")
+
+        yield from run_of(context, names).step(context, "hub_dataset", results)
 
     return upload

@@ -1,22 +1,25 @@
-"""What starts a run when nobody is there: the schedule, new sources, answered batches and cohorts."""
+"""What happens when nobody is there: inputs are observed, and the schedule and the sensors start runs."""
 
+import time
 from pathlib import Path
 
 import dagster as dg
 
 from assets.naming import Names
+from assets.outside import news_of
 from rubricmill.build import Build
 from rubricmill.build.admission import Admission
 from rubricmill.build.lock import BuildRunning, build_lock, is_building
+from rubricmill.build.outside import SOURCES, outside_of
 from rubricmill.build.run import collect_batches, is_batched
 from rubricmill.core.errors import InputError
 from rubricmill.core.hashing import digest
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.loading import load_recipe
 from rubricmill.runner.context import Context
-from rubricmill.runner.stage import SourceStage
 
 _ACTIVE = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING]
+_SECONDS_BETWEEN_THOROUGH_LOOKS = 600
 _BUSY = dg.SkipReason("Another build of this recipe is under way.")
 
 
@@ -48,14 +51,31 @@ def nightly(recipe: Recipe, names: Names, job: dg.JobDefinition) -> dg.ScheduleD
         ) from None
 
 
+def input_sensor(recipe_file: Path, names: Names) -> dg.SensorDefinition:
+    def watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        recipe, now = load_recipe(recipe_file), time.time()
+        thorough = now - float(context.cursor or 0) > _SECONDS_BETWEEN_THOROUGH_LOOKS
+        news = [
+            news_of(each, recipe, names, context.instance, thorough=thorough)[1]
+            for each in outside_of(recipe)
+        ]
+        return dg.SensorResult(asset_events=list(filter(None, news)), cursor=str(now) if thorough else None)
+
+    return dg.SensorDefinition(
+        name=names.of("observe_inputs"),
+        description="Marks assets as unsynced when a source, a benchmark or the edits change.",
+        evaluation_fn=watch,
+        minimum_interval_seconds=5,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+
+
 def source_sensor(
     recipe_file: Path, recipe: Recipe, names: Names, job: dg.JobDefinition
 ) -> dg.SensorDefinition:
     def watch(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         build = Build(load_recipe(recipe_file))
-        stage = build.stage("raw_prompts")
-        assert isinstance(stage, SourceStage)
-        now = digest([[unit.label, unit.signature] for unit in stage.units()])
+        now = digest([SOURCES.observe(build.recipe).version, build.stage(SOURCES.reader).fingerprint()])
         seen, _, built = (context.cursor or "").partition(" ")
         if now == built:
             return dg.SkipReason("The sources are unchanged.")

@@ -12,7 +12,7 @@ from rubricmill.core.version import __version__
 _COMMANDS = {
     "Start": ["demo", "init", "doctor"],
     "Build": ["plan", "build", "ui", "publish"],
-    "Look inside": ["explain", "sql"],
+    "Look inside": ["review", "explain", "sql"],
     "Rubrics and rewards": ["evaluate", "score", "serve", "triples", "rules", "audit", "sheet"],
 }
 

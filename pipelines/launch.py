@@ -1,4 +1,4 @@
-"""Running the `build` job in this process, for the command line."""
+"""Running the job `build` or `preview` in this process, for the command line."""
 
 import logging
 import sys
@@ -9,7 +9,7 @@ from typing import Any, TextIO, cast
 import dagster as dg
 
 from assets.naming import Names
-from assets.run import Watcher
+from assets.run import Terminal
 from pipelines.factory import definitions_for
 from pipelines.instance import dagster_home
 from rubricmill.build import Build
@@ -43,14 +43,15 @@ class _WithoutHistoryErrors:
         return getattr(self._stream, name)
 
 
-def launch(recipe_file: Path, watcher: Watcher, until: str | None, limit: int | None) -> Build:
+def launch(recipe_file: Path, terminal: Terminal, limit: int | None) -> Build:
     """One run, or under a tight budget one for each cohort."""
-    recipe, names = load_recipe(recipe_file), Names()
+    recipe, names, until = load_recipe(recipe_file), Names(), terminal.until
     stages, workspace = stages_until(until), Context(recipe, limit).workspace
     report = ["report"] if until in (None, "report") else []
-    job = definitions_for(recipe_file, watcher=watcher).resolve_job_def(names.of("build"))
+    job = definitions_for(recipe_file, terminal=terminal).resolve_job_def("preview" if limit else "build")
     run_config = {
-        "resources": {names.resource: {"config": {"limit": limit, "until": until}}},
+        "resources": {names.resource: {"config": {"limit": limit}}},
+        "ops": {"build_preview": {"config": {"until": until or "report"}}} if limit else {},
         # The command prints its own account. The run's log still goes to the history.
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
@@ -63,16 +64,16 @@ def launch(recipe_file: Path, watcher: Watcher, until: str | None, limit: int | 
             )
         with instance, redirect_stderr(cast(TextIO, _WithoutHistoryErrors(sys.stderr))):
             while True:
-                selection = [names.key(name) for name in [*stages, *report]]
+                selection = None if limit else [names.key(name) for name in [*stages, *report]]
                 result = job.execute_in_process(
                     instance=instance, asset_selection=selection, raise_on_error=False, run_config=run_config
                 )
-                if watcher.error:
-                    raise watcher.error
-                if not result.success or watcher.run is None or watcher.build is None:
+                if terminal.error:
+                    raise terminal.error
+                if not result.success or terminal.build is None:
                     raise _unexpected_failure(result, workspace)
-                if not watcher.run.goes_on:
-                    return watcher.build
+                if not terminal.goes_on:
+                    return terminal.build
                 stages = after_sources(stages)
 
 

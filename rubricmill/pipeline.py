@@ -3,7 +3,6 @@
 import glob
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ import polars as pl
 from rubricmill.build import Build
 from rubricmill.build.lock import build_lock
 from rubricmill.build.plan import Plan, make_plan
-from rubricmill.core.errors import InputError, RubricmillError, RunError
+from rubricmill.core.errors import InputError, RunError
 from rubricmill.core.project import switch_off_telemetry
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.frames import FrameSources
@@ -55,17 +54,12 @@ class Pipeline:
 
     def build(self, *, until: str | None = None, limit: int | None = None) -> BuildResult:
         """Build everything up to the report, as `rubricmill build` does. It never publishes."""
+        from rubricmill.workbench.report import build_and_report
+
         if limit is not None and limit < 1:
             raise InputError(f"`limit` is a number of records, from 1, not {limit}.")
         build = self._to_run(until, limit)
-        try:
-            build.run()
-        except RubricmillError as error:
-            # What stopped the build may stop the report too, and must be the error that is seen.
-            with suppress(RubricmillError):
-                _write_report(build, str(error))
-            raise
-        _write_report(build)
+        build_and_report(build)
         steps, context = build.funnel(), build.context
         counts = (
             build.ledger().group_by("status", "reason").len().sort("len", "reason").rows() if steps else []
@@ -131,11 +125,3 @@ class Pipeline:
             with build_lock(build.context.workspace.output), explained(build.context.workspace):
                 self._given.write()
         return build
-
-
-def _write_report(build: Build, error: str | None = None) -> None:
-    from rubricmill.workbench.report import write_report
-
-    if build.is_whole and build.funnel():
-        with build_lock(build.context.workspace.output), explained(build.context.workspace):
-            write_report(build.context, error)

@@ -4,6 +4,7 @@ from rich.table import Table
 
 from pipelines.commands.terminal import console, say, shown
 from rubricmill.build import Build, Run
+from rubricmill.build.standing import bill_of
 from rubricmill.runner.ledger import current_stages
 
 _WHY_PENDING = {
@@ -42,12 +43,13 @@ def summary(build: Build) -> None:
 
 
 def _spending(build: Build) -> None:
-    usage = build.context.models.usage()
-    calls = sum(row.calls for row in usage)
-    tokens = sum(row.prompt_tokens + row.reply_tokens for row in usage)
-    priced = all(row.dollars is not None for row in usage)
-    dollars = f", ${sum(row.dollars or 0 for row in usage):,.2f}" if priced else ""
-    say(f"Spent:   {calls:,} model calls, {tokens:,} tokens{dollars}" if calls else "Spent:   no model calls")
+    bill, to_date = bill_of(build.context)
+    spent = bill.total()
+    say(f"Spent:   {spent}")
+    if spent.doubt:
+        say(f"         {spent.doubt}")
+    if to_date.calls > spent.calls:
+        say(f"To date: {to_date}")
 
 
 def pending(build: Build) -> None:

@@ -23,13 +23,13 @@ def build(
 
 
 def run_build(recipe: Path, until: str | None = None, limit: int | None = None) -> "Build":
-    from assets.run import Watcher
+    from assets.run import Terminal
     from pipelines.commands import account
     from pipelines.launch import launch
 
     with progress_bars() as progress:
-        watcher = Watcher(log=lambda line: say(line, "dim"), progress=progress, finished=account.stage_done)
-        finished = launch(recipe, watcher, until, limit)
+        terminal = Terminal(lambda line: say(line, "dim"), progress, account.stage_done, until)
+        finished = launch(recipe, terminal, limit)
     account.summary(finished)
     if finished.pending():
         account.pending(finished)

@@ -52,6 +52,8 @@ class Admission(BaseModel):
         # To end the whole build would withdraw its batches and forget what it has spent.
         if not (last and preview and not last.preview):
             admission.path = _path(context) if saving else None
+            if saving:
+                context.models.label_build(preview=preview)
         elif saving and context.models.capped:
             context.log("A whole build is unfinished, so this preview spends from its budget.")
         attempt = admission.attempt if admission.goes_on_after else run_id

@@ -46,7 +46,13 @@ class Build:
             with closing(run):
                 yield run
 
-    def run(self, until: str | None = None, *, only: Sequence[str] | None = None) -> "Build":
+    def run(
+        self,
+        until: str | None = None,
+        *,
+        only: Sequence[str] | None = None,
+        finished: Callable[[Run, str], None] = lambda run, stage: None,
+    ) -> "Build":
         """Run the stages without Dagster: all, those up to `until`, or `only` some."""
         build = copy(self)
         build.stages = stages_until(until) if until else self.stages
@@ -55,14 +61,20 @@ class Build:
             with build.running(selected, can_go_on=True) as run:
                 for name in selected:
                     checked(run.run_stage(name))
+                    finished(run, name)
             selected = after_sources(selected) if run.goes_on else ()
         return build
 
     def funnel(self) -> list[ledger.FunnelStep]:
-        return ledger.funnel(self.context.store, without=set(STAGES) - set(self.stages))
+        return ledger.funnel(self.context.store, without=self.beyond)
 
     def pending(self) -> dict[str, int]:
         return dict(sum((Counter(step.pending) for step in self.funnel()), Counter()))
+
+    @property
+    def beyond(self) -> set[str]:
+        """The stages that it stops short of."""
+        return set(STAGES) - set(self.stages)
 
     @property
     def is_whole(self) -> bool:

@@ -1,7 +1,7 @@
 """One pass over some stages, in order. A Dagster run is one, and each of its assets calls `run_stage`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 from itertools import takewhile
 
@@ -10,10 +10,10 @@ from rubricmill.build.cohorts import next_cohort, room_for_another
 from rubricmill.build.losses import failure_after
 from rubricmill.build.rehearsal import require_probes_to_hold, require_roles
 from rubricmill.build.stages import STAGES, ancestors, paid_stages, stage_class
+from rubricmill.build.standing import Standing, outdated_stages, waits_for_a_batch
 from rubricmill.core.errors import RunError, StageError
 from rubricmill.core.files import replacing
 from rubricmill.recipe.models import ROLES
-from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
 from rubricmill.runner.engine import Engine, LocalEngine
 from rubricmill.runner.event_loop import run_to_end
@@ -42,10 +42,6 @@ def engine_of(context: Context) -> Engine:
 
 def is_batched(context: Context) -> bool:
     return any(context.models.batched(role) for role in ROLES)
-
-
-def waits_for_a_batch(context: Context) -> bool:
-    return any(index.pending.get("batch") for index in context.store.indexes())
 
 
 def collect_batches(context: Context) -> int:
@@ -121,16 +117,24 @@ class Run:
         return self._admission.rounds < max(MOST_ROUNDS, sum(stage.rounds() for stage in self._row_stages()))
 
     def write_ledger(self) -> None:
-        store = self.context.store
-        if not (self.selected and ledger.current_stages(store)):
-            return
-        accounts = ledger.assemble(store, without=self._beyond)
-        reached = {index.stage for index in ledger.current_stages(store, self._beyond)}
-        stopped_short = any(stage_class(name).inputs for name in set(self.selected) - reached)
-        if stopped_short and not waits_for_a_batch(self.context):
-            accounts = ledger.left_unfinished(accounts)
-        with replacing(self.context.workspace.ledger) as temporary:
-            accounts.sink_parquet(temporary)
+        if self.selected and (standing := self.standing()).steps:
+            with replacing(self.context.workspace.ledger) as temporary:
+                standing.accounts().sink_parquet(temporary)
+
+    def standing(self) -> Standing:
+        return Standing(self.context, {*self._beyond, *outdated_stages(self.context)}, goal=self.selected)
+
+    def require_current(self, stages: Collection[str], needer: str) -> None:
+        for earlier in (name for name in STAGES if name in stages):
+            index, stage = self.context.store.built(earlier), self._stage(earlier)
+            if index.failure:
+                raise RunError(f"`{needer}` needs `{earlier}`, which failed: {index.failure}")
+            if index.inputs != input_versions(stage) or index.fingerprint != fingerprint_of(stage):
+                raise RunError(
+                    f"`{needer}` needs `{earlier}`, which is older than the recipe, its code or its own "
+                    f"inputs. Materialize `{earlier}` and what follows it, or run `rubricmill build`."
+                )
+            self.context.store.require_whole(index)
 
     def close(self) -> None:
         try:
@@ -187,7 +191,7 @@ class Run:
             self._admission.update(rounds=self._admission.rounds + 1)
 
     def _summarized(self, stage: Stage) -> StageIndex:
-        self._require_current_inputs(stage.name)
+        self.require_current(ancestors(stage.name), stage.name)
         if stage.name == next(iter(self._paid), None):
             for each in self._paid.values():
                 each.validate_with_benchmarks()
@@ -242,15 +246,3 @@ class Run:
                 f"{stage.name}: the budget has room for {cohort.prompts:,} of the waiting prompts."
             )
         return self._run(stage, cohort.below)
-
-    def _require_current_inputs(self, name: str) -> None:
-        for earlier in (stage for stage in STAGES if stage in ancestors(name)):
-            index, stage = self.context.store.built(earlier), self._stage(earlier)
-            if index.failure:
-                raise RunError(f"`{name}` needs `{earlier}`, which failed: {index.failure}")
-            if index.inputs != input_versions(stage) or index.fingerprint != fingerprint_of(stage):
-                raise RunError(
-                    f"`{name}` needs `{earlier}`, which is older than the recipe, its code or its own "
-                    f"inputs. Materialize `{earlier}` and what follows it, or run `rubricmill build`."
-                )
-            self.context.store.require_whole(index)

@@ -2,11 +2,12 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from rubricmill.core.errors import InputError
+from rubricmill.core.hashing import digest
 
 
 @contextmanager
@@ -31,6 +32,12 @@ def replacing_named(path: Path) -> Iterator[Path]:
             yield temporary
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+
+
+def stamp_of(paths: Iterable[Path]) -> str:
+    """Changes when one of the files is written, added or removed. It reads none of them."""
+    found = ((path, path.stat()) for path in sorted(paths) if path.is_file())
+    return digest([(os.fsencode(path).hex(), stat.st_size, stat.st_mtime_ns) for path, stat in found])
 
 
 def write_text(path: Path, text: str) -> None:

@@ -26,9 +26,14 @@ def _module_name(name: str) -> str:
     return name.partition(":")[0].removesuffix(".py").replace("/", ".")
 
 
+def plugin_file(name: str, folder: Path) -> Path:
+    """Where it stands if it is beside the recipe."""
+    return folder / f"{_module_name(name).replace('.', '/')}.py"
+
+
 def _imported(module: str, folder: Path) -> ModuleType:
     """A notebook outlives edits of the file, and may load two recipes whose plugins have one name."""
-    file = folder / f"{module.replace('.', '/')}.py"
+    file = plugin_file(module, folder)
     if file.is_file():
         source = (folder, file_sha256(file))
         earlier = _imported_from.get(module)

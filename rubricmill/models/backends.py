@@ -77,7 +77,8 @@ class Backends:
         server = self.server(role)
         if ask and server not in asked:
             asked.add(server)
-            await check_server(role, server.connections, state)
+            with server.awaited():
+                await check_server(role, server.connections, state)
         return self._queue.add if model.batch else server.complete
 
     def _key(self, role: Role) -> str | None:

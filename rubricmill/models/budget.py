@@ -30,7 +30,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Usage:
-    """What one build sent to one model for one stage."""
+    """What one build sent to one model for one stage, as its budget was charged."""
 
     stage: str
     role: str
@@ -77,7 +77,7 @@ class Reservation(Record):
 
     @property
     def worst(self) -> Tokens:
-        return Tokens(self.prompt_tokens, self.reply_tokens, 0, self.cache_written_tokens)
+        return Tokens(self.prompt_tokens, self.reply_tokens, 0, self.cache_written_tokens, reported=False)
 
     def dollars_for(self, used: Tokens) -> float | None:
         return dollars_for(self.prices, used.prompt, used.reply, used.cached, used.cache_written)
@@ -177,13 +177,14 @@ class Allowance:
             self._add(
                 build, 0, used.prompt + used.reply - worst.tokens, (dollars or 0) - (worst.dollars or 0)
             )
-            self._store.execute(
-                """INSERT INTO usage VALUES (?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
-                calls=calls+1, failed=failed+?5, prompt_tokens=prompt_tokens+?6, reply_tokens=reply_tokens+?7,
-                dollars=dollars+?8""",
-                *(build, reservation.stage, reservation.role, reservation.model),
-                *(failed, used.prompt, used.reply, dollars),
-            )
+            for table in ["usage"] if used.reported else ["usage", "unreported"]:
+                self._store.execute(
+                    f"""INSERT INTO {table} VALUES (?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+                    SET calls=calls+1, failed=failed+?5, prompt_tokens=prompt_tokens+?6,
+                    reply_tokens=reply_tokens+?7, dollars=dollars+?8""",
+                    *(build, reservation.stage, reservation.role, reservation.model),
+                    *(failed, used.prompt, used.reply, dollars),
+                )
 
     def usage(self) -> list[Usage]:
         found = self._store.execute("SELECT * FROM usage WHERE build=?", self._store.build)

@@ -121,6 +121,8 @@ class Tokens:
     """The part of `prompt` that the server had cached."""
     cache_written: int = 0
     """The part of `prompt` that it wrote to its cache."""
+    reported: bool = True
+    """Otherwise these are the most that it can have used."""
 
 
 @dataclass(frozen=True)

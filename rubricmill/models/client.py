@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from rubricmill.core.errors import InputError, ModelError, Pending
 from rubricmill.core.records import Message
 from rubricmill.core.templates import Templates
+from rubricmill.models import spending
 from rubricmill.models.asking import Unusable, ask_for_json, ask_for_text
 from rubricmill.models.backends import Backends
 from rubricmill.models.batches.api import BatchApi
@@ -225,6 +226,13 @@ class Models:
     def usage(self) -> list[Usage]:
         """Of this build, over all its runs."""
         return self._state.allowance.usage()
+
+    def bills(self) -> list[spending.Bill]:
+        """Of every build that has used this cache. The last is that of this build."""
+        return spending.bills(self._state.store)
+
+    def label_build(self, *, preview: bool) -> None:
+        spending.label_build(self._state.store, preview=preview)
 
     def end_build(self) -> None:
         """The next call begins a new build, with a new allowance, and tries again what failed."""

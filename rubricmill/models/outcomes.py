@@ -90,7 +90,8 @@ def outcome_of(status: int, body: Any, worst: Tokens) -> Answered | Failed:
     except (TypeError, LookupError, AttributeError):
         return Failed("dropped", f"the response is no chat completion: {_brief(body)}", worst)
     usage = body.get("usage")
-    used = _used(usage) or Tokens(worst.prompt, min(worst.reply, len((content + reasoning).encode())))
+    written = min(worst.reply, len((content + reasoning).encode()))
+    used = _used(usage) or Tokens(worst.prompt, written, reported=False)
     if finish in _BROKEN_OFF or choice.get("error"):
         return Failed("transient", f"the reply broke off: {_brief(choice.get('error') or finish)}", used)
     if finish == "content_filter":

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from rubricmill.core.errors import InputError, ModelError, Pending, RunError
@@ -14,6 +15,7 @@ from rubricmill.models.dialects import NO_OPEN_SERVER_SETTINGS, Workarounds, add
 from rubricmill.models.limits import room_in
 from rubricmill.models.loops import PerLoop
 from rubricmill.models.outcomes import Answered, Failed, was_truncated
+from rubricmill.models.silence import Silence
 from rubricmill.models.state import ClientState
 from rubricmill.models.throttle import ConcurrencyLimit, FirstRequestAlone, RateLimit
 from rubricmill.recipe.models import Model, Role
@@ -76,6 +78,7 @@ class Server:
     def __init__(self, model: Model, key: str | None, state: ClientState) -> None:
         self.quota_exhausted: str | None = None
         self._state = state
+        self._silence = Silence(model, state.log)
         self._workarounds = known_workarounds(model)
         self._has_answered = False
         self._takes_format = False
@@ -99,7 +102,15 @@ class Server:
         for connection in pool.connections if pool else ():
             await connection.close()
 
+    def awaited(self) -> AbstractContextManager[None]:
+        """A trainer has threads, and its own account of outages."""
+        return self._silence.waiting() if self._state.in_a_build else nullcontext()
+
     async def complete(self, request: Request) -> Completion:
+        with self.awaited():
+            return await self._complete(request)
+
+    async def _complete(self, request: Request) -> Completion:
         pool = self._pools.get()
         await pool.slots.acquire()
         try:
@@ -155,6 +166,7 @@ class Server:
         self._takes_format |= "response_format" in attempt.body
         pool.slots.succeeded()
         state.downtime.answered()
+        self._silence.answered()
         return kept
 
     def _raise_if_closed(self) -> None:
@@ -176,6 +188,7 @@ class Server:
             return
         if failed.cause not in ("too_long", "rejected"):
             state.downtime.failed(failed.message)
+            self._silence.last_failure = failed.message
         if exhausted:
             detail = f"the quota of the {role}'s server is used up: {failed.message}"
             self.quota_exhausted = detail if state.in_a_build else None

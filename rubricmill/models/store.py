@@ -14,16 +14,17 @@ from rubricmill.core.errors import InputError, RunError
 
 FORMAT_VERSION = 1
 
-_TABLES = """
+_USAGE = """(
+    build TEXT, stage TEXT, role TEXT, model TEXT, calls INT, failed INT, prompt_tokens INT, reply_tokens INT,
+    dollars REAL, PRIMARY KEY (build, stage, role, model)) WITHOUT ROWID"""
+_TABLES = f"""
 CREATE TABLE IF NOT EXISTS replies (
     key TEXT PRIMARY KEY, content TEXT, reasoning TEXT, cut_off INT, refused INT,
     spoiled_in TEXT, times_spoiled INT DEFAULT 0);
 CREATE TABLE IF NOT EXISTS builds (
     id TEXT PRIMARY KEY, ended INT DEFAULT 0, calls INT DEFAULT 0,
     tokens INT DEFAULT 0, dollars REAL DEFAULT 0);
-CREATE TABLE IF NOT EXISTS usage (
-    build TEXT, stage TEXT, role TEXT, model TEXT, calls INT, failed INT, prompt_tokens INT, reply_tokens INT,
-    dollars REAL, PRIMARY KEY (build, stage, role, model)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS usage {_USAGE};
 CREATE TABLE IF NOT EXISTS queued (
     serial INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, batch TEXT, role TEXT, model TEXT, mode TEXT,
     hold BLOB, quirks BLOB, body BLOB);
@@ -116,6 +117,7 @@ class Store:
         if not database.execute("SELECT 1 FROM pragma_table_info('replies') WHERE name='caveat'").fetchone():
             # Earlier releases can still use the file, and what they have written or write gets the default.
             database.execute("ALTER TABLE replies ADD COLUMN caveat TEXT DEFAULT 'earlier'")
+        database.execute(f"CREATE TABLE IF NOT EXISTS unreported {_USAGE}")
         # With a write-ahead log, NORMAL loses nothing when the process is killed.
         database.execute("PRAGMA synchronous=NORMAL")
         # Each checkpoint waits for the disk, and every request waits with it.

@@ -57,12 +57,12 @@ def assemble(
     return pl.concat([read.select(columns), unread]).sort(RECORD)
 
 
-def left_unfinished(accounts: pl.LazyFrame) -> pl.LazyFrame:
-    """After a run that failed on its way, a row that still stands has not been kept."""
+def left_pending(accounts: pl.LazyFrame, reason: str) -> pl.LazyFrame:
+    """After a run that stopped on its way, a row that still stands has not been kept."""
     stands = pl.col("status") == "kept"
     return accounts.with_columns(
         status=pl.when(stands).then(pl.lit("pending")).otherwise("status"),
-        reason=pl.when(stands).then(pl.lit("unfinished")).otherwise("reason"),
+        reason=pl.when(stands).then(pl.lit(reason)).otherwise("reason"),
     )
 
 

@@ -52,6 +52,9 @@ class Memo:
         shared = [store.built(name).version for name in stage.shared]
         # Row hashes hold within one version of polars; another only makes the stage run again.
         self.fingerprint = digest([fingerprint_of(stage), shared, stage.learned(), pl.__version__])
+        self.data = pl.DataFrame(
+            sorted(stage.data().items()), {"id": pl.String, "data": pl.String}, orient="row"
+        )
         previous = store.index(stage.name)
         usable = (
             previous
@@ -66,7 +69,7 @@ class Memo:
         """The key of the span's piece when all its prompts are settled, and when some are still open."""
         tables = [self.prompts, *self.reads.values(), *self.input_keys]
         files = [[file.name for file in table.within(span).files] for table in tables]
-        settled = digest([self.fingerprint, span.low, span.high, files])
+        settled = digest([self.fingerprint, span.low, span.high, files, self.data.filter(span.holds).rows()])
         admitted = min(max(self.attempt.admitted_below, span.low), span.high)
         return settled, digest([settled, self.attempt.run, admitted])
 
@@ -80,7 +83,7 @@ class Memo:
     def keys(self, prompts: pl.DataFrame, reads: dict[str, pl.DataFrame]) -> pl.DataFrame:
         """A key for each prompt, from its content alone: moving it in its file does not change that."""
         hashes = prompts.select("id", hash=prompts.drop(POSITION).hash_rows())
-        for frame in reads.values():
+        for frame in (*reads.values(), self.data):
             rows = frame.select("id", rows=frame.hash_rows()).group_by("id").agg("rows")
             hashes = hashes.join(rows, on="id", how="left", maintain_order="left")
             hashes = hashes.select("id", hash=pl.struct("hash", "rows").hash())

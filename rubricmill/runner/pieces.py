@@ -14,9 +14,13 @@ from rubricmill.runner.stage import LedgerRow, Part, Stage
 from rubricmill.runner.tables import PartFile, Piece, StageIndex, TableStore, keys_table, left_table
 
 
+def code_of(stage: Stage) -> str:
+    return digest([code_hash(Path(inspect.getfile(type(stage)))), stage.name])
+
+
 def fingerprint_of(stage: Stage) -> str:
     # A change of code runs the stage again, which costs no call that was made before.
-    return digest([code_hash(Path(inspect.getfile(type(stage)))), stage.name, stage.fingerprint()])
+    return digest([code_of(stage), stage.fingerprint()])
 
 
 def tables_of(stage: Stage) -> dict[str, type[Record]]:

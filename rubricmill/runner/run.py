@@ -4,6 +4,7 @@ from rubricmill.core.hashing import digest
 from rubricmill.runner.engine import Engine
 from rubricmill.runner.memo import Attempt
 from rubricmill.runner.pieces import (
+    code_of,
     commit,
     fingerprint_of,
     input_versions,
@@ -34,9 +35,10 @@ def summarize(stage: Stage, index: StageIndex) -> StageIndex:
 
 
 def _run_source(stage: SourceStage, engine: Engine) -> StageIndex:
-    fingerprint = fingerprint_of(stage)
+    # A unit's signature has its own settings, so an edit to one source reads no other again.
+    code = code_of(stage)
     keyed = [
-        (unit, None if unit.signature is None else digest([fingerprint, unit.label, unit.signature]))
+        (unit, None if unit.signature is None else digest([code, unit.label, unit.signature]))
         for unit in stage.units()
     ]
     reusable = reusable_pieces(stage)
@@ -49,7 +51,7 @@ def _run_source(stage: SourceStage, engine: Engine) -> StageIndex:
 
 
 def _run_whole(stage: WholeStage) -> StageIndex:
-    key = digest([fingerprint_of(stage), input_versions(stage)])
+    key = digest([fingerprint_of(stage), input_versions(stage), stage.data()])
     previous = stage.context.store.index(stage.name)
     piece = reusable_pieces(stage).get(key)
     if not (piece and previous and previous.failure is None and stage.is_intact()):

@@ -82,7 +82,10 @@ class Stage(ABC):
 
     @abstractmethod
     def fingerprint(self) -> object:
-        """Every setting, template and model that decides the result, as JSON. The runner adds the code."""
+        """Every setting, template and model that decides the result, as JSON. The runner adds the code.
+
+        The user's data is no part of it: see `Unit.signature`, `WholeStage.data` and `RowStage.data`.
+        """
 
     def validate(self) -> None:  # noqa: B027
         """Raise InputError for what is wrong and cheap to see. Called before any stage of a build runs."""
@@ -127,6 +130,10 @@ class WholeStage(Stage):
     @abstractmethod
     def run(self) -> Iterator[Part]:
         """Yield the result. Where row stages follow, in the order of `Span.covering` and sorted by id."""
+
+    def data(self) -> object:
+        """JSON that changes with what it reads from the user's files."""
+        return None
 
     def is_intact(self) -> bool:
         """Whether all that the last run wrote outside its tables is still there."""
@@ -180,6 +187,10 @@ class RowStage(Stage):
     def learned(self) -> object:
         """What it takes from the whole of its inputs, as JSON. When that changes, every prompt is redone."""
         return None
+
+    def data(self) -> Mapping[str, str]:
+        """By id, a hash of what the user's files say of a prompt. A change redoes that prompt alone."""
+        return {}
 
     def screen(self, prompts: pl.DataFrame) -> Screened:
         """The vectorised first pass. It calls no language model, and may run on another machine."""

@@ -44,6 +44,7 @@ REASONS = {
     "rubric_rejected": "A person rejected its rubric.",
     "too_easy": "The policy nearly always passes. It stays in the reserve.",
     "too_hard": "The policy nearly always fails. It stays in the reserve.",
+    "no_spread": "Its rollouts earn about the same reward, so they teach nothing. It stays in the reserve.",
     "guessable": "A coin would get its answer right half of the time.",
     "answer_in_prompt": "Its answer stands in the question.",
     "answer_disputed": "The teacher consistently gives another answer.",
@@ -51,7 +52,7 @@ REASONS = {
     "mastered": "The training logs show that the policy has learned it.",
     "model_error": "A model call failed. The next build tries it again.",
     "budget": "The budget ran out first. The next build goes on from here.",
-    "unfinished": "The run failed after this stage. The next build goes on from here.",
+    "unfinished": "The build has not got past this stage. The next build goes on from here.",
     "quota": "The provider's quota ran out. Add credit and build again.",
     "batch": "It waits for a batch. Build again once that is answered.",
 }

@@ -8,6 +8,7 @@ import polars as pl
 from rubricmill.core.errors import InputError, RubricmillError
 from rubricmill.core.records import Prompt, Record
 from rubricmill.core.schema import frame_of
+from rubricmill.recipe import Recipe
 from rubricmill.recipe.decontaminate import Benchmark
 from rubricmill.runner.stage import Part, SourceStage, Summary, Unit
 from rubricmill.stages.decontaminate.presets import preset_origins
@@ -69,34 +70,31 @@ def _item_of(prompt: Prompt, listed_turns: list[str]) -> BenchmarkItem:
     )
 
 
+def benchmark_origins(benchmark: Benchmark, recipe: Recipe) -> list[Origin]:
+    with _naming(benchmark.label):
+        preset = benchmark.preset
+        found = list(preset_origins(preset, recipe.folder)) if preset else origins(benchmark, recipe)
+    for origin in found:
+        columns = origin.location.columns.model_copy(update=dict.fromkeys(_UNREAD_COLUMNS, False))
+        origin.location = origin.location.model_copy(update={"columns": columns})
+    return found
+
+
 class BenchmarkIndex(SourceStage):
     name = "benchmark_index"
     tables = {"benchmark_index": BenchmarkItem, "benchmark_files": BenchmarkFile}
 
     def fingerprint(self) -> object:
-        return {"benchmarks": [benchmark.label for benchmark in self.recipe.benchmarks]}
+        return [benchmark.model_dump(mode="json") for benchmark in self.recipe.benchmarks]
 
     def validate(self) -> None:
         for benchmark in self.recipe.benchmarks:
-            self._origins(benchmark)
-
-    def _origins(self, benchmark: Benchmark) -> list[Origin]:
-        with _naming(benchmark.label):
-            preset = benchmark.preset
-            found = (
-                list(preset_origins(preset, self.recipe.folder))
-                if preset
-                else origins(benchmark, self.recipe)
-            )
-        for origin in found:
-            columns = origin.location.columns.model_copy(update=dict.fromkeys(_UNREAD_COLUMNS, False))
-            origin.location = origin.location.model_copy(update={"columns": columns})
-        return found
+            benchmark_origins(benchmark, self.recipe)
 
     def units(self) -> Sequence[Unit]:
         units = []
         for benchmark in self.recipe.benchmarks:
-            found = self._origins(benchmark)
+            found = benchmark_origins(benchmark, self.recipe)
             with _naming(benchmark.label):
                 signatures = [origin.signature() for origin in found]
             signature = [benchmark.label, signatures] if all(signatures) else None

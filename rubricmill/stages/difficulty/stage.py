@@ -83,7 +83,8 @@ class MeasuredDifficulty(RowStage):
         found = {"rescued": rescued, "thinking": thinking.always, "think_marks": thinking.marks}
         out.append(PromptDifficulty.model_validate(measured.model_dump() | found))
         if measured.band != "keep" and not rescued:
-            raise Drop(measured.band, _evidence(measured, prompt))
+            by_spread = prompt.kind == "open_ended" and measured.method == "rollouts"
+            raise Drop("no_spread" if by_spread else measured.band, _evidence(measured, prompt))
 
     async def _measure(
         self, row: Row, prompt: RoutedPrompt, thinking: Thinking

@@ -30,6 +30,7 @@ def summarize(context: Context) -> Summary:
     facts: dict[str, Any] = {
         "method": context.recipe.difficulty.method,
         "measured": rows.filter(pl.col("method") != "none").height,
+        "band": list(context.recipe.difficulty.keep),
         **{band: rows.filter(band=band).height for band in ("keep", "too_easy", "too_hard")},
         "rescued": rows.filter("rescued").height,
         **rows.select(pl.col(_COUNTS).sum()).row(0, named=True),

@@ -72,6 +72,7 @@ def accept(
             if last and keep:
                 folder.keep_build(dataset, last.version)
             folder.swap_in(staged, dataset)
+            summary.facts["last_change"] = summary.facts["changes"] | {"version": manifest.version}
         folder.prune_builds(dataset, keep)
         summary.facts["version"] = manifest.version
     return {"gates": frame_of(gates.Gate, checked), "changes": changed}

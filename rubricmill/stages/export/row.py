@@ -80,15 +80,21 @@ class ShardRow(_Fields):
     """A row of `dataset/data/*.parquet`."""
 
     prompt: list[Message]
+    """What the policy answers."""
     data_source: str
     """The name of its source."""
     ability: str
     """Its domain."""
     reward_model: RewardModel
+    """Whether scoring calls a judge, and the plain answer."""
     extra_info: ExtraInfo
+    """The row's id, and the reward spec, which is all that scoring reads."""
     rubric: list[RubricItem]
+    """Its criteria, for people to read."""
     difficulty: RowDifficulty
+    """How the policy fared on it."""
     evidence: Evidence
+    """How its reward was tested."""
 
 
 def _not_large(kind: pa.DataType) -> pa.DataType:

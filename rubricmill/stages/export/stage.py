@@ -1,7 +1,7 @@
 """The last stage: write the dataset beside the old one, check it, and swap it in."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import orjson
 import polars as pl
@@ -57,8 +57,10 @@ class Shards(WholeStage):
             "models": provenance.models_of(self.recipe),
             "templates": context.templates.hashes(),
             "scorer": scorer_fingerprint(self.recipe.reward, context.models, context.templates),
-            "logs": curriculum.log_hashes(self.recipe),
         }
+
+    def data(self) -> object:
+        return curriculum.log_hashes(self.recipe)
 
     def validate(self) -> None:
         require_hub_license(self.recipe.export)
@@ -86,6 +88,7 @@ class Shards(WholeStage):
     def run(self) -> Iterator[Part]:
         self._ran = True
         context, dataset = self.context, self.context.workspace.dataset
+        earlier = self._last_change()
         try:
             selection = curriculum.choose(context)
         except curriculum.EmptySplit as empty:
@@ -94,9 +97,9 @@ class Shards(WholeStage):
                 raise
             result = "dataset/ stays as it was" if dataset.exists() else "Nothing was exported"
             warning = f"{result}: no {empty.split} row is finished, and {pending:,} rows are pending."
-            yield Part({"export_outcome": _kept(Summary(warnings=[warning]))})
+            yield Part({"export_outcome": _kept(Summary(earlier, [warning]))})
             return
-        summary = Summary(selection.facts, selection.warnings)
+        summary = Summary(selection.facts | earlier, selection.warnings)
         with folder.staging(dataset) as staged:
             tables = accept(context, staged, write_rows(context, selection.rows, staged), selection, summary)
         tables |= {"shards": selection.rows, "flat_criteria": selection.flat_criteria}
@@ -118,6 +121,11 @@ class Shards(WholeStage):
             result = "dataset/ stays as it was" if dataset.exists() else "no dataset was written"
             summary.failure = "\n".join([f"A gate failed, so {result}:", *failed])
         return summary
+
+    def _last_change(self) -> dict[str, Any]:
+        """It is handed on from run to run, so that a build with nothing new does not wipe it."""
+        index = self.context.store.index(self.name)
+        return {"last_change": index.facts["last_change"]} if index and "last_change" in index.facts else {}
 
     def _kept_summary(self) -> Summary:
         (kept,) = records_of(KeptSummary, self.context.table("export_outcome").scan().collect())

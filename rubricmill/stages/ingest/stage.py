@@ -12,7 +12,7 @@ from rubricmill.core.hashing import digest
 from rubricmill.core.plugins import plugin_fingerprint
 from rubricmill.core.records import Prompt, Record
 from rubricmill.core.schema import frame_of, records_of
-from rubricmill.recipe.sources import Source
+from rubricmill.recipe.sources import Location, Source
 from rubricmill.runner.context import Context
 from rubricmill.runner.stage import Part, SourceStage, Summary, Unit
 from rubricmill.stages.ingest.filters import RowFilters
@@ -60,8 +60,19 @@ class RawPrompts(SourceStage):
         return RowFilters(self.recipe)
 
     def fingerprint(self) -> object:
-        """Each unit has its own settings."""
-        return None
+        located = set(Location.model_fields)
+        return [
+            [each.model_dump(mode="json", include=located), self._settings(each)]
+            for each in self.recipe.sources
+        ]
+
+    def _settings(self, source: Source) -> object:
+        return [
+            source.model_dump(include={"name", "domain", "answer_type", "sample"}),
+            source.sample and self.recipe.seed,
+            [plugin_fingerprint(name, self.recipe.folder) for name in source.verifiers],
+            self._filters.fingerprint(source),
+        ]
 
     def validate(self) -> None:
         self._filters.validate()
@@ -73,14 +84,8 @@ class RawPrompts(SourceStage):
         units = []
         for source, files, limits in zip(self.recipe.sources, found, self._limits(found), strict=True):
             signatures = [origin.signature() for origin in files]
-            shared = [
-                source.model_dump(include={"name", "domain", "answer_type", "sample"}),
-                source.sample and self.recipe.seed,
-                # Which prompts are among a fixed number depends on every file of the source.
-                digest(signatures) if (source.sample or 0) > 1 else None,
-                [plugin_fingerprint(name, self.recipe.folder) for name in source.verifiers],
-                self._filters.fingerprint(source),
-            ]
+            # Which prompts are among a fixed number depends on every file of the source.
+            shared = [self._settings(source), digest(signatures) if (source.sample or 0) > 1 else None]
             for origin, signature, limit in zip(files, signatures, limits, strict=True):
                 if limit != 0:
                     settings = signature and [signature, limit, origin.alone, shared]

@@ -67,6 +67,12 @@ class DraftRubrics(RubricStage):
         settings = self.recipe.rubrics.model_dump(include={"on_fail", "effort", "max_criteria", "responses"})
         return self.fingerprint_with(comparison.TEMPLATE, DRAFT_TEMPLATE, settings=settings)
 
+    def data(self) -> dict[str, str]:
+        return {
+            edit.id: digest([edit.decision, edit.note, [each.model_dump() for each in edit.criteria]])
+            for edit in self.user_inputs.edits.values()
+        }
+
     def learned(self) -> object:
         self._policy = PolicyThinking.of(self.context)
         return asdict(self._policy)

@@ -6,11 +6,11 @@ from operator import attrgetter
 from statistics import fmean, median
 
 from rubricmill.core.hashing import unit_interval
-from rubricmill.core.records import Criterion, RoutedPrompt
+from rubricmill.core.records import Criterion, Record, RoutedPrompt
 from rubricmill.models import gather
 from rubricmill.reward.grades import Grades
 from rubricmill.stages.rubrics.contrast_set import ContrastSet
-from rubricmill.stages.rubrics.records import JUNK, CriterionVerdict, Test
+from rubricmill.stages.rubrics.records import JUNK, CriterionVerdict, ResponseGrade, Test
 from rubricmill.stages.shared.judging.grading import EXTENT, Grader
 from rubricmill.stages.shared.judging.junk import all_junk, refuses, rotation
 
@@ -26,11 +26,13 @@ class Gradings:
         self.grader = grader
         self.step = 0
         self._cells: set[CriterionVerdict] = set()
+        self._wholes: dict[tuple[int, Test, str], ResponseGrade] = {}
         self._grades: dict[tuple[object, ...], Grades] = {}
 
     @property
-    def verdicts(self) -> list[CriterionVerdict]:
-        return sorted(self._cells, key=attrgetter(*CriterionVerdict.model_fields))
+    def records(self) -> list[Record]:
+        cells = sorted(self._cells, key=attrgetter(*CriterionVerdict.model_fields))
+        return [*cells, *(self._wholes[key] for key in sorted(self._wholes))]
 
     def all_junk(self, criteria: Sequence[Criterion]) -> dict[str, str]:
         """Every kind of junk, by column. A refusal is none where the preferred responses refuse too."""
@@ -70,6 +72,9 @@ class Gradings:
             for column, each in grades.items()
             for c, said in zip(criteria, each.verdicts, strict=True)
         )
+        for column, each in grades.items():
+            place = {"id": self.prompt.id, "step": self.step, "test": test, "response": column}
+            self._wholes[self.step, test, column] = ResponseGrade(**each.model_dump() | place)
         return grades
 
     def scores(self, criteria: Sequence[Criterion], grades: Mapping[str, Grades]) -> dict[str, float]:

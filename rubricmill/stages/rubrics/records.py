@@ -61,6 +61,10 @@ class DroppedCriterion(Record):
     text: str
     kind: str
     tier: str
+    weight: float | None = None
+    """Null in the tables of a release before 0.4."""
+    check: Check | None = None
+    tags: list[str] = []
     origin: str
     reason: str
     detail: str
@@ -91,6 +95,19 @@ class CriterionVerdict(Record):
     response: str
     """A response's key, or `junk:` and the kind of junk, `padded:` and a key, or `leap`."""
     verdict: str
+
+
+class ResponseGrade(Record):
+    """What else a grading found, with which its `verdicts` give a score."""
+
+    id: str
+    step: int
+    test: Test
+    response: str
+    rating: float | None
+    correct: bool | None
+    progress: float
+    empty: bool
 
 
 class Certification(Record):

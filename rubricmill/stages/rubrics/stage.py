@@ -18,6 +18,8 @@ class RubricStage(RowStage):
         return Inputs(self.context)
 
     def validate(self) -> None:
+        # Read now, so that a faulty file costs nothing, and an edit during the build waits for the next.
+        _ = self.user_inputs.edits
         if embedder := self.user_inputs.embedder:
             # A model that cannot be loaded must not show itself only after the rollouts are paid for.
             embedder.encode(["rubric"])

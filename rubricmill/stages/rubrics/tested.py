@@ -16,7 +16,7 @@ from rubricmill.stages.rubrics.effort import Effort
 from rubricmill.stages.rubrics.filter_pass import Filtered
 from rubricmill.stages.rubrics.filters import support
 from rubricmill.stages.rubrics.inputs.edit_status import LAST_WRITTEN, report_edits
-from rubricmill.stages.rubrics.inputs.edits import Edit, rubric_hash
+from rubricmill.stages.rubrics.inputs.edits import decision_on, rubric_hash
 from rubricmill.stages.rubrics.leaks import require_clean
 from rubricmill.stages.rubrics.procedure import Procedure
 from rubricmill.stages.rubrics.records import SOUND, UNTESTED, AuditedCriterion, DraftCriterion
@@ -42,6 +42,7 @@ class TestedRubrics(RubricStage):
         "certifications": records.Certification,
         "dropped_criteria": records.DroppedCriterion,
         "verdicts": records.CriterionVerdict,
+        "response_grades": records.ResponseGrade,
         "audit": AuditedCriterion,
     }
     inputs = ("tested_prompts", "draft_rubrics", "benchmark_index")
@@ -51,7 +52,7 @@ class TestedRubrics(RubricStage):
 
     def fingerprint(self) -> object:
         templates = REVISION_TEMPLATE, duplicates.TEMPLATE, bare_answer.NAME
-        settings, effort = self.recipe.rubrics.model_dump(), vars(Effort.of(self.recipe))
+        settings, effort = self.recipe.rubrics.model_dump(exclude={"edits"}), vars(Effort.of(self.recipe))
         copies = self.recipe.benchmarks and self.recipe.decontaminate.copy_threshold
         return self.fingerprint_with(*templates, settings=settings, effort=effort, copies=copies)
 
@@ -64,25 +65,25 @@ class TestedRubrics(RubricStage):
         draft = row.all("draft_rubrics", DraftCriterion)
         if not draft:
             return
-        prompt, edit = row.one("tested_prompts", RoutedPrompt), self.user_inputs.edits.get(row.id)
+        prompt, decision = row.one("tested_prompts", RoutedPrompt), decision_on(draft)
         responses = row.all("rubric_responses", records.RubricResponse)
         contrast = ContrastSet(responses, row.all("contrasts", records.Contrast))
         procedure = Procedure(prompt, contrast, self.user_inputs)
         if draft[0].origin in ("imported", "person"):
-            whole = edit is not None or procedure.inputs.settings.imported == "keep"
+            whole = decision is not None or procedure.inputs.settings.imported == "keep"
             rubric, seen_by_writer = await procedure.audit(draft, whole=whole), ContrastSet()
         else:
             rubric = await procedure.test(draft)
             seen_by_writer = contrast.seen if procedure.gradings.step else contrast.only("write")
-        out += [*procedure.dropped, *procedure.gradings.verdicts, *(c.record for c in procedure.certificates)]
+        out += [*procedure.dropped, *procedure.gradings.records, *(c.record for c in procedure.certificates)]
         out += [_audited(each, rubric, procedure) for each in draft if each.origin == "imported"]
-        if edit is None:
+        if decision is None:
             self.context.decisions.keep(LAST_WRITTEN, prompt.id, rubric_hash(rubric.criteria))
 
         if self._finder:
             await asyncio.to_thread(require_clean, prompt, rubric.criteria, self._finder)
         # What a person has settled ships, flagged with what it failed.
-        if (failures := procedure.failures) and self.recipe.rubrics.on_fail == "drop" and edit is None:
+        if (failures := procedure.failures) and self.recipe.rubrics.on_fail == "drop" and not decision:
             reason, detail = failures[0].reason, "; ".join(failure.detail for failure in failures)
             # The criteria of a failed rubric are evidence too.
             out += [criterion.dropped(reason, detail) for criterion in rubric.criteria]
@@ -92,7 +93,7 @@ class TestedRubrics(RubricStage):
         certificate = procedure.certificates[-1]
         result = RubricResult(
             id=prompt.id,
-            evidence_level=_evidence_level(procedure, edit),
+            evidence_level=_evidence_level(procedure, decision),
             failed=list(dict.fromkeys(failed)),
             seen_by_writer=list(seen_by_writer.texts),
             held_out_pairs=certificate.record.held_out_pairs,
@@ -181,10 +182,10 @@ def _audited(criterion: DraftCriterion, rubric: Filtered, procedure: Procedure) 
     return AuditedCriterion(**criterion.model_dump(), finding=finding, detail=detail, rubric_failed=failed)
 
 
-def _evidence_level(procedure: Procedure, edit: Edit | None) -> str:
+def _evidence_level(procedure: Procedure, decision: str | None) -> str:
     contrast = procedure.contrast
-    if edit:
-        return f"person_{edit.decision}"
+    if decision:
+        return f"person_{decision}"
     if not contrast.confirmed:
         return "unconfirmed"
     if not contrast.held_out.pairs:

@@ -1,6 +1,6 @@
 """One prompt's whole story, from its source line to its shard."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from rubricmill.reward.spec import TASK_CRITERION
 from rubricmill.runner import ledger
 from rubricmill.runner.decisions import Decisions
 from rubricmill.runner.storage_errors import naming_damage
-from rubricmill.runner.tables import Span, TableStore, keys_table, left_table
+from rubricmill.runner.tables import Span, Table, TableStore, keys_table, left_table
 from rubricmill.workbench.glossary import FLAGS, PROBES, VERDICTS
 
 Values = dict[str, Any]
@@ -22,14 +22,33 @@ EXCERPT = 300
 # Tables of release 0.1.0 have a column for each kind.
 _VERIFIERS = ("verifiers", "answer_kind", "checks", "tests")
 SHOWN_RECORDS = 12
-_TESTS = ["filter", "second_look", "certification"]
+_TESTS = ["filter", "second_look", "third_look", "certification"]
 # Only a copy of the prompt, or told within another chapter.
-_UNTOLD = ("raw_prompts", "unique_prompts", "clean_prompts", "draft_rubrics", "rubric_responses")
+_UNTOLD = (
+    *("raw_prompts", "unique_prompts", "clean_prompts"),
+    *("draft_rubrics", "rubric_responses", "response_grades"),
+)
 
 
 class Chapter(NamedTuple):
     title: str
     lines: list[str]
+
+
+class PromptRows:
+    """Called with the name of a table, it gives one prompt's rows there."""
+
+    def __init__(self, tables: Mapping[str, Table], prompt_id: str) -> None:
+        self.id = prompt_id
+        self._tables = tables
+        self._read: dict[str, list[Values]] = {}
+
+    def __call__(self, table: str) -> list[Values]:
+        if table in self._tables and table not in self._read:
+            rows = self._tables[table].within(Span(self.id, self.id + "0")).scan()
+            has_ids = "id" in rows.collect_schema()
+            self._read[table] = rows.filter(id=self.id).collect().to_dicts() if has_ids else []
+        return self._read.get(table, [])
 
 
 class Story:
@@ -43,6 +62,7 @@ class Story:
             for name in index.table_names
             if name not in (keys_table(index.stage), left_table(index.stage))
         }
+        self.rows = PromptRows(self.tables, prompt_id)
 
     def chapters(self) -> Iterator[Chapter]:
         yield Chapter(f"Prompt {self.id}", self._prompt())
@@ -61,12 +81,6 @@ class Story:
             title, tell = told.get(name, (name.replace("_", " ").capitalize(), partial(map, _fields)))
             if name not in _UNTOLD and (rows := self.rows(name)) and (lines := list(tell(rows))):
                 yield Chapter(title, lines)
-
-    def rows(self, table: str) -> list[Values]:
-        if table not in self.tables:
-            return []
-        rows = self.tables[table].within(Span(self.id, self.id + "0")).scan()
-        return rows.filter(id=self.id).collect().to_dicts() if "id" in rows.collect_schema() else []
 
     def rubric(self, evidence: bool = True) -> Iterator[str]:
         for row in self.rows("rubrics"):

@@ -6,8 +6,7 @@ from rubricmill.reward.manifest import Manifest, damage, read_manifest
 from rubricmill.runner.context import Context
 from rubricmill.stages.export import gates
 from rubricmill.stages.export.folder import recover
-from rubricmill.stages.export.provenance import benchmarks_of
-from rubricmill.stages.export.shards import row_summaries
+from rubricmill.workbench.recheck import gates_on_shards
 
 
 def verified_dataset(context: Context) -> Manifest:
@@ -23,23 +22,8 @@ def verified_dataset(context: Context) -> Manifest:
     manifest, wrong = read_manifest(dataset), damage(dataset)
     if manifest is None or wrong:
         raise RunError(f"{wrong}. Run `rubricmill build`, which writes the dataset again from the cache.")
-    if unchecked := [
-        listed["name"] for listed in benchmarks_of(context) if listed not in manifest.benchmarks
-    ]:
-        raise RunError(
-            f"The dataset was not checked against {', '.join(unchecked)} as it is now. "
-            "Run `rubricmill build` first."
-        )
     if unpassed := [name for name in gates.GATES if not manifest.gates.get(name)]:
         raise RunError(f"The dataset has not passed {', '.join(unpassed)}. Run `rubricmill build` first.")
-    _require(gates.shards_load(dataset, manifest.shards))
-    rows = row_summaries(dataset, manifest.shards)
-    _require(gates.splits_disjoint(rows))
-    _require(gates.junk_scores_low(rows, context.recipe.gates.max_junk_score))
-    _require(gates.no_leaks(context, dataset, manifest.shards))
-    return manifest
-
-
-def _require(gate: gates.Gate) -> None:
-    if not gate.passed:
+    if gate := next((gate for gate in gates_on_shards(context, manifest) if not gate.passed), None):
         raise RunError(f"The dataset fails the gate {gate.name}: {gate.detail} Run `rubricmill build` first.")
+    return manifest

@@ -13,7 +13,12 @@ Series = Mapping[str, tuple[str, str]]
 """A name and a colour for each column of counts."""
 
 _BLUE, _RED, _AMBER, _GREY = "#3f74c9", "#d9694f", "#e0a526", "#a3adba"
-_BANDS = {"too_hard": ("Too hard", _RED), "keep": ("In the band", _BLUE), "too_easy": ("Too easy", _GREY)}
+_BANDS = {
+    "too_hard": ("Too hard", _RED),
+    "keep": ("In the band", _BLUE),
+    "too_easy": ("Too easy", _GREY),
+    "no_spread": ("No spread", _AMBER),
+}
 _FUNNEL = {"out": ("Go on", _BLUE), "pending": ("Pending", _AMBER), "dropped": ("Dropped", _RED)}
 
 
@@ -66,6 +71,7 @@ def _pass_rates(rows: Rows) -> Figure:
             "hovertemplate": f"%{{y:,}} prompts near %{{x:.0%}}<extra>{name}</extra>",
         }
         for band, (name, colour) in _BANDS.items()
+        if any(row[band] for row in rows)
     ]
     ticks = {"tickformat": ".0%", "range": [-0.07, 1.07], "dtick": 0.25, "showgrid": False}
     axes = {"xaxis": {"title": {"text": "pass rate"}, **ticks}, "yaxis": _count_axis(rows, _BANDS, "prompts")}

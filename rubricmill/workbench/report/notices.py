@@ -1,11 +1,9 @@
 """What the report leads with: failures, then what is unfinished, then what may be wrong."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from rubricmill.runner.context import Context
-from rubricmill.runner.ledger import FunnelStep
+from rubricmill.build.standing import Standing
 from rubricmill.runner.tables import StageIndex
 from rubricmill.stages.shared.judging.trial import JudgeTrial
 from rubricmill.workbench.glossary import REASONS, STAGE_TITLES
@@ -33,16 +31,22 @@ class Notice(NamedTuple):
 
 
 def notices_of(
-    context: Context, indexes: Sequence[StageIndex], steps: Sequence[FunnelStep], error: str | None
+    standing: Standing, indexes: Sequence[StageIndex], outdated: Sequence[str], error: str | None
 ) -> Iterator[Notice]:
+    context, steps = standing.context, standing.steps
     for index in indexes:
         if index.failure:
             section = "gates" if "gates" in index.facts else _SECTIONS.get(index.stage)
             yield Notice("failed", index.failure, section)
     if error:
         yield Notice("failed", error)
-    for reason, count in sum((Counter(step.pending) for step in steps), Counter[str]()).items():
+    for reason, count in standing.pending().items():
         yield Notice("pending", f"{count:,} records are pending. {REASONS.get(reason, reason)}", "funnel")
+    if stale := [f"`{index.stage}`" for index in indexes if index.stage in outdated]:
+        text = (
+            f"The settings have changed since {', '.join(stale)} were built. These are the earlier figures."
+        )
+        yield Notice("warning", text)
     yield from (Notice("warning", text, "trial") for text in JudgeTrial(context).warnings())
     yield from (Notice("warning", text) for text in context.models.warnings[:_MOST_WARNINGS])
     if errors := sum(step.dropped.get("model_error", 0) for step in steps):
@@ -59,13 +63,13 @@ def notices_of(
                 yield Notice("warning", f"{text} {REASONS.get(reason, '')}", "funnel")
 
 
-def headline(
-    notices: Sequence[Notice], steps: Sequence[FunnelStep], shards: Mapping[str, Any]
-) -> tuple[str, str]:
+def headline(notices: Sequence[Notice], standing: Standing, shards: Mapping[str, Any]) -> tuple[str, str]:
     """The build's state, and a few words for it."""
-    for level, words in (("failed", "Failed"), ("pending", "Stopped with work pending")):
-        if any(notice.level == level for notice in notices):
-            return level, words
+    steps = standing.steps
+    if any(notice.level == "failed" for notice in notices):
+        return "failed", "Failed"
+    if standing.pending().keys() - {"unfinished"}:
+        return "pending", "Stopped with work pending"
     if shards.get("exported") and shards["flagged_rows"]:
         return "warning", f"Exported with {shards['flagged_rows']:,} flagged rows"
     if shards.get("exported"):

@@ -5,7 +5,13 @@ from typing import Any
 import duckdb
 
 Rows = list[dict[str, Any]]
-_BY_BAND = ", ".join(f"count(*) FILTER (band = '{b}') AS {b}" for b in ("too_hard", "keep", "too_easy"))
+_BY_BAND = ", ".join(
+    f"count(*) FILTER (band = '{band}') AS {band}" for band in ("too_hard", "keep", "too_easy", "no_spread")
+)
+_MEASURED = """measured AS (
+    SELECT coalesce(domain, 'general') AS domain, pass_rate, rollouts, cut_off,
+        if(band <> 'keep' AND kind = 'open_ended' AND method = 'rollouts', 'no_spread', band) AS band
+    FROM difficulty JOIN routed_prompts USING (id))"""
 
 QUERIES = {
     "reasons": """SELECT status, stage, reason, count(*) AS records,
@@ -26,16 +32,15 @@ QUERIES = {
             CASE WHEN turn >= 0 AND length(conversation) <= 1500 THEN conversation ELSE passage END AS prompt
         FROM some_leaks JOIN unique_prompts USING (id)
         ORDER BY verdict = 'cleared', verdict <> 'doubtful', nth, score, id""",
-    "domains": f"""WITH measured AS (
-            SELECT coalesce(domain, 'general') AS domain, band, pass_rate, rollouts, cut_off
-            FROM difficulty JOIN routed_prompts USING (id)),
+    "domains": f"""WITH {_MEASURED},
         largest AS (SELECT domain FROM measured GROUP BY ALL ORDER BY count(*) DESC, domain LIMIT 14)
         SELECT CASE WHEN domain IN (FROM largest) THEN left(domain, 40) ELSE '(others)' END AS name,
             count(*) AS prompts, {_BY_BAND},
             avg(pass_rate) AS pass_rate, sum(rollouts)::BIGINT AS rollouts, sum(cut_off)::BIGINT AS cut_off
         FROM measured GROUP BY name ORDER BY prompts DESC, name""",
-    "rates": f"""SELECT round(pass_rate * 8) / 8 AS rate, {_BY_BAND}
-        FROM difficulty WHERE pass_rate IS NOT NULL GROUP BY ALL ORDER BY ALL""",
+    "rates": f"""WITH {_MEASURED} SELECT round(pass_rate * 8) / 8 AS rate, {_BY_BAND}
+        FROM measured WHERE pass_rate IS NOT NULL GROUP BY ALL ORDER BY ALL""",
+    "policies": "SELECT DISTINCT policy AS name FROM difficulty WHERE policy IS NOT NULL",
     "removed": """SELECT reason AS name, count(*) AS criteria, count(DISTINCT id) AS prompts,
             arg_min({'text': left(text, 300), 'detail': left(detail, 300)}, (id, text)) AS example
         FROM dropped_criteria GROUP BY ALL ORDER BY criteria DESC, name LIMIT 30""",

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,11 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from rubricmill.build.stages import STAGES
+from rubricmill.build.standing import Standing, bill_of, outdated_stages
 from rubricmill.core.files import write_text
 from rubricmill.core.text import clipped
 from rubricmill.core.version import __version__
-from rubricmill.runner import ledger
+from rubricmill.models.spending import Spending
 from rubricmill.runner.context import Context
 from rubricmill.stages.export import GATES
 from rubricmill.stages.export.folder import kept_builds
@@ -27,17 +27,14 @@ from rubricmill.workbench.database import connect
 from rubricmill.workbench.report.charts import charts_of
 from rubricmill.workbench.report.notices import headline, notices_of
 from rubricmill.workbench.report.overlap import side_by_side
-from rubricmill.workbench.report.queries import QUERIES, Rows, query
-from rubricmill.workbench.report.sample import sampled_rows
+from rubricmill.workbench.report.queries import QUERIES, query
+from rubricmill.workbench.report.sample import fitting, rendered_rows
 
 # Plotly takes 4.7 MB. With these, the page stays under 10 MB however many and long the rows are.
-_BYTES_OF_ROWS = 3_000_000
+_BYTES_OF_ROWS = 4_200_000
 _BYTES_OF_LEAKS = 600_000
+_BUILDS_SHOWN = 10
 _PAGE = Path(__file__).with_name("page")
-
-
-def _dollars(amount: float) -> str:
-    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
 
 
 def _with_code(message: str) -> Markup:
@@ -53,7 +50,6 @@ _ENVIRONMENT.filters.update(
     percent="{:.0%}".format,
     score="{:.2f}".format,
     clip=lambda text, length: clipped("" if text is None else str(text), length),
-    dollars=_dollars,
     with_code=_with_code,
 )
 _ENVIRONMENT.globals.update(
@@ -67,34 +63,37 @@ _ENVIRONMENT.globals.update(
 
 def write_report(context: Context, error: str | None = None) -> Path:
     """From whichever stages are built and current. `error` is what ended the run, if something did."""
-    store, steps = context.store, ledger.funnel(context.store)
-    current = {"benchmark_index", *(step.stage for step in steps)}
+    store, outdated = context.store, outdated_stages(context)
+    # What a failed run did not reach is no result of this build.
+    standing = Standing(context, outdated if error else (), goal=["shards"])
+    steps = standing.steps
+    current = {"benchmark_index", *(step.stage for step in steps)} - set(standing.without)
     indexes = [index for name in STAGES if name in current and (index := store.index(name))]
     views = {name: store.table_of(index, name).paths for index in indexes for name in index.table_names}
+    parts: Any = _ENVIRONMENT.get_template("parts.html.jinja").module
     with connect(views) as database:
         if steps:
             # The ledger's file is written when a run ends, and this may be the middle of one.
-            database.register("ledger", ledger.assemble(store).collect().to_arrow())
+            database.register("ledger", standing.accounts().collect().to_arrow())
         results = {name: query(database, sql) for name, sql in QUERIES.items()}
-        sample = sampled_rows(database)
-    parts: Any = _ENVIRONMENT.get_template("parts.html.jinja").module
+        rows = rendered_rows(context, database, parts.row, _BYTES_OF_ROWS)
     facts = {index.stage: index.facts for index in indexes}
-    notices = list(notices_of(context, indexes, steps, error))
+    notices = list(notices_of(standing, indexes, outdated, error))
     scripts = [get_plotlyjs(), (_PAGE / "report.js").read_text(encoding="utf-8")]
     page = _ENVIRONMENT.get_template("report.html.jinja").render(
         results,
-        leaks=_within(_BYTES_OF_LEAKS, parts.leak, results["leaks"]),
-        rows=_within(_BYTES_OF_ROWS, parts.row, sample),
+        leaks=list(fitting(_BYTES_OF_LEAKS, parts.leak, results["leaks"]).values()),
+        rows=rows,
         charts=charts_of(results, steps),
         recipe=context.recipe,
         preview=context.workspace.preview,
         written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        headline=headline(notices, steps, facts.get("shards", {})),
+        headline=headline(notices, standing, facts.get("shards", {})),
         notices=notices,
         steps=steps,
         facts=facts,
         trial=JudgeTrial(context).kept_figures(),
-        usage=sorted(context.models.usage(), key=lambda spent: -spent.prompt_tokens - spent.reply_tokens),
+        **_costs(context),
         kept_builds=[path.name for path in kept_builds(context.workspace.dataset)],
         style=Markup((_PAGE / "report.css").read_text(encoding="utf-8")),
         scripts=[Markup(script) for script in scripts],
@@ -105,11 +104,16 @@ def write_report(context: Context, error: str | None = None) -> Path:
     return context.workspace.report
 
 
-def _within(budget: int, render: Callable[[dict[str, Any]], Markup], rows: Rows) -> list[Markup]:
-    """The HTML of the rows that fit."""
-    fitting = []
-    for fragment in map(render, rows):
-        if (size := len(fragment.encode())) <= budget:
-            fitting.append(fragment)
-            budget -= size
-    return fitting
+def _costs(context: Context) -> dict[str, Any]:
+    (bill, to_date), bills = bill_of(context), context.models.bills()
+    ever = {
+        line: Spending.total(each.lines[line] for each in bills if line in each.lines)
+        for line in {line for each in bills for line in each.lines}
+    }
+    lines = sorted(ever, key=lambda line: (-ever[line].tokens, line))
+    return {
+        "spent": bill.total(),
+        "to_date": to_date,
+        "cost_lines": [(line, bill.lines.get(line, Spending()), ever[line]) for line in lines],
+        "paid_builds": [each for each in reversed(bills) if each.lines][:_BUILDS_SHOWN],
+    }

@@ -1,19 +1,84 @@
-"""A sample of rows, each with its rubric and the verdicts that tested it."""
+"""The report's rows: as many records as fit, with verdicts and responses while there is room for those."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import duckdb
+from markupsafe import Markup
+from rapidfuzz.distance import Prefix
 
+from rubricmill.core.records import RoutedPrompt
+from rubricmill.runner.context import Context
+from rubricmill.stages.shared.judging.grading import Grader
+from rubricmill.workbench.graded_rubric import GradedRubric
 from rubricmill.workbench.report.queries import Rows, query
 
-KEPT_ROWS = 100
-ROWS_A_REASON = 12
-_MOST_CRITERIA = 40
-_MOST_RESPONSES = 16
+Render = Callable[[dict[str, Any]], Markup]
+
+_MOST_ROWS = 2_000
+_MOST_WITH_RESPONSES = 300
+_KEPT_FOR_EACH_OF_A_REASON = 8
+_SHARE_FOR_PROMPTS = 0.5
+_LONGEST_TURN = 20_000
+_LONGEST_RESPONSE = 6_000
+_LEAD = 300
+_ROLLOUTS = 4
+_GRADED = ("rubrics", "dropped_criteria", "contrasts", "verdicts", "response_grades", "rubric_responses")
 
 
-def sampled_rows(database: duckdb.DuckDBPyConnection) -> Rows:
+def rendered_rows(
+    context: Context, database: duckdb.DuckDBPyConnection, render: Render, budget: int
+) -> list[Markup]:
+    rows = _brief_rows(database)
+    shown = fitting(int(budget * _SHARE_FOR_PROMPTS), render, rows)
+    budget -= sum(len(fragment.encode()) for fragment in shown.values())
+    first = [place for place in shown if rows[place]["is_brief"]][:_MOST_WITH_RESPONSES]
+    for place, row in zip(first, _with_responses(context, database, [rows[n] for n in first]), strict=True):
+        fragment = render(row)
+        if (more := len(fragment.encode()) - len(shown[place].encode())) <= budget:
+            shown[place], budget = fragment, budget - more
+    return list(shown.values())
+
+
+def fitting(budget: int, render: Render, rows: Rows) -> dict[int, Markup]:
+    """The HTML of the rows that fit in so many bytes, by their places."""
+    fragments = {}
+    for place, fragment in enumerate(map(render, rows)):
+        if (size := len(fragment.encode())) <= budget:
+            fragments[place] = fragment
+            budget -= size
+    return fragments
+
+
+def telling_part(text: str, others: Iterable[str]) -> str:
+    """All of a response. Of a very long one, its start and the place where it parts from the others."""
+    if len(text) <= _LONGEST_RESPONSE:
+        return text
+    shared = max((Prefix.similarity(text, other) for other in others if other != text), default=0)
+    start = min(shared - _LEAD, len(text) - _LONGEST_RESPONSE)
+    opening = f"{text[:_LEAD]}\n[… {start - _LEAD:,} characters that another response has too …]\n"
+    opening, start = (opening, start) if start > _LEAD else ("", 0)
+    left = len(text) - start - _LONGEST_RESPONSE
+    return opening + text[start : start + _LONGEST_RESPONSE] + f"\n[… {left:,} more characters]" * bool(left)
+
+
+def _by_id(
+    database: duckdb.DuckDBPyConnection,
+    ids: Sequence[str],
+    table: str,
+    columns: str = "*",
+    where: str = "true",
+) -> dict[str, Rows]:
+    found = defaultdict(list)
+    chosen = columns if columns == "*" else f"id, {columns}"
+    sql = f"SELECT {chosen} FROM {table} WHERE id IN (SELECT unnest(?::VARCHAR[])) AND {where}"
+    for row in query(database, sql, ids):
+        found[row["id"]].append(row)
+    return found
+
+
+def _brief_rows(database: duckdb.DuckDBPyConnection) -> Rows:
     """Ids are hashes, so the lowest are a fair sample that stays much the same from build to build."""
     has_rubrics = query(database, "SELECT id FROM rubric_results LIMIT 1")
     with_rubric = "id IN (SELECT id FROM rubric_results)" if has_rubrics else "false"
@@ -22,38 +87,27 @@ def sampled_rows(database: duckdb.DuckDBPyConnection) -> Rows:
         database,
         f"""SELECT id, source, file, source_row, status, stage, reason, left(detail, 600) AS detail,
             row_number() OVER (PARTITION BY status, reason, {with_rubric} ORDER BY id, file, source_row)
-                / CASE WHEN status = 'kept' THEN {KEPT_ROWS} ELSE {ROWS_A_REASON} END AS place
-        FROM ledger QUALIFY place <= 1 ORDER BY place, id, file, source_row""",
+                / CASE WHEN status = 'kept' THEN {_KEPT_FOR_EACH_OF_A_REASON} ELSE 1 END AS place
+        FROM ledger ORDER BY place, id, file, source_row LIMIT {_MOST_ROWS}""",
     )
     ids = sorted({row["id"] for row in rows if row["id"]})
-
-    def by_id(table: str, columns: str, where: str = "true") -> dict[str, Rows]:
-        found = defaultdict(list)
-        sql = f"SELECT id, {columns} FROM {table} WHERE id IN (SELECT unnest(?::VARCHAR[])) AND {where}"
-        for row in query(database, sql, ids):
-            found[row["id"]].append(row)
-        return found
-
-    turns = "[{{'role': turn.role, 'content': left(turn.content, 1501)}} FOR turn IN {}[-6:]] AS messages"
-    raw = by_id("raw_prompts", f"{turns.format('messages')}, left(answer, 300) AS answer")
+    turn = f"{{'role': turn.role, 'content': left(turn.content, {_LONGEST_TURN + 1})}}"
+    answer = "left(answer, 300) AS answer"
+    raw = _by_id(database, ids, "raw_prompts", f"[{turn} FOR turn IN messages] AS messages, {answer}")
     route = (
-        f"{turns.format('rendered')}, left(answer, 300) AS answer, domain, kind, flags, "
+        f"[{turn} FOR turn IN rendered] AS messages, {answer}, domain, kind, flags, "
         # Tables of release 0.1.0 have only `checks`.
         "[each.name || ' ' || each.arguments[:150] FOR each IN COLUMNS('^(verifiers|checks)$')] "
         "AS verifiers"
     )
-    routed = by_id("routed_prompts", route)
-    tested = by_id("tested_prompts", f"{route}, tested, failed, judged, junk_score")
-    splits = by_id("shards", "split", "variant = ''")
-    measures = by_id("difficulty", "pass_rate, passes, rollouts, reward_mean, reward_spread")
-    results = by_id("rubric_results", "evidence_level, failed, held_out_pairs, held_out_agreed, junk_score")
-    shipped = by_id("rubrics", 'text, kind, tier, weight, "check".name AS code')
-    removed = by_id("dropped_criteria", "text, kind, tier, reason, left(detail, 300) AS detail")
-    verdicts = by_id("verdicts", "step, criterion, response, verdict")
-    responses = by_id("rubric_responses", 'key, origin, "use", left(text, 501) AS text')
-    contrasts = by_id("contrasts", "better, worse")
-    rollouts = by_id(
-        "rollouts", "reward, left(text, 501) AS text", "variant = '' AND coalesce(sample, 0) < 4"
+    routed = _by_id(database, ids, "routed_prompts", route)
+    tested = _by_id(database, ids, "tested_prompts", f"{route}, tested, failed, judged, junk_score")
+    splits = _by_id(database, ids, "shards", "split", "variant = ''")
+    measures = _by_id(database, ids, "difficulty", "pass_rate, passes, rollouts, reward_mean, reward_spread")
+    results = _by_id(database, ids, "rubric_results")
+    shipped = _by_id(database, ids, "rubrics", 'text, kind, tier, weight, "check".name AS code')
+    removed = _by_id(
+        database, ids, "dropped_criteria", "text, kind, tier, reason, left(detail, 300) AS detail"
     )
     for row in rows:
         # A copy shares its id with the prompt that went on, and has no part in that one's story.
@@ -61,34 +115,32 @@ def sampled_rows(database: duckdb.DuckDBPyConnection) -> Rows:
         row["prompt"] = next(iter(tested[key] or routed[key] or raw[row["id"]]), None)
         row["split"] = splits[key][0]["split"] if splits[key] else None
         row["difficulty"], row["result"] = (next(iter(found[key]), None) for found in (measures, results))
-        row["grid"] = _grid(shipped[key] + removed[key], verdicts[key], responses[key], contrasts[key])
-        row["rollouts"] = [] if responses[key] else rollouts[key][:4]
+        row["criteria"], row["longest_turn"] = shipped[key] + removed[key], _LONGEST_TURN
+        row["is_brief"] = bool(row["criteria"] or (row["difficulty"] or {}).get("rollouts"))
     return rows
 
 
-def _grid(criteria: Rows, verdicts: Rows, responses: Rows, contrasts: Rows) -> dict[str, Any]:
-    """Criteria down, responses across: the most preferred first, and junk last."""
-    cells = {(v["criterion"], v["response"]): v["verdict"] for v in sorted(verdicts, key=lambda v: v["step"])}
-    graded = dict.fromkeys(response for _, response in cells)
-
-    def margin(key: str) -> int:
-        return sum((pair["better"] == key) - (pair["worse"] == key) for pair in contrasts)
-
-    real = sorted((r for r in responses if r["key"] in graded), key=lambda r: (-margin(r["key"]), r["key"]))
-    columns = [
-        response | {"label": chr(ord("A") + number), "margin": margin(response["key"])}
-        for number, response in enumerate(real[:_MOST_RESPONSES])
-    ]
-    probes = [
-        {"key": key, "label": key.removeprefix("junk:") if key.startswith("junk:") else "padded"}
-        for key in sorted(graded)
-        if key.startswith(("junk:", "padded:"))
-    ][-6:]
-    return {
-        "responses": columns,
-        "probes": probes,
-        "criteria": [
-            criterion | {"cells": [cells.get((criterion["text"], c["key"])) for c in columns + probes]}
-            for criterion in criteria[:_MOST_CRITERIA]
-        ],
+def _with_responses(context: Context, database: duckdb.DuckDBPyConnection, rows: Rows) -> Rows:
+    with_rubric = [row["id"] for row in rows if row["criteria"]]
+    tables = {
+        name: _by_id(database, with_rubric, name) for name in ("tested_prompts", "routed_prompts", *_GRADED)
     }
+    some = f"variant = '' AND coalesce(sample, 0) < {_ROLLOUTS}"
+    rollouts = _by_id(
+        database, [row["id"] for row in rows if not row["criteria"]], "rollouts", "reward, text", some
+    )
+
+    def whole(row: dict[str, Any]) -> dict[str, Any]:
+        graded, key = None, row["id"]
+        titled = [(f"A rollout, with reward {r['reward']:.2f}", r["text"]) for r in rollouts[key][:_ROLLOUTS]]
+        if row["criteria"]:
+            (routed,) = tables["tested_prompts"][key] or tables["routed_prompts"][key]
+            prompt = RoutedPrompt.model_validate(routed)
+            graded = GradedRubric(Grader(context), prompt, lambda name: tables[name][key])
+            titled = [
+                (f"Response {c.label} ({c.origin})", c.text) for c in graded.columns if c.text is not None
+            ]
+        responses = [(title, telling_part(text, (other for _, other in titled))) for title, text in titled]
+        return row | {"graded": graded, "responses": responses, "is_brief": False}
+
+    return list(map(whole, rows))

@@ -37,7 +37,7 @@ class Logs:
 
 def log_hashes(recipe: Recipe) -> list[str]:
     try:
-        return [file_sha256(path) for path in _files(recipe)]
+        return [file_sha256(path) for path in log_files(recipe)]
     except OSError as error:
         raise InputError(f"curriculum.feedback.logs: cannot read a log: {error}") from error
 
@@ -45,7 +45,7 @@ def log_hashes(recipe: Recipe) -> list[str]:
 def read_logs(recipe: Recipe) -> Logs:
     settings = recipe.curriculum.feedback
     logs = Logs()
-    lines = (line for path in _files(recipe) for line in _lines_of(path, recipe.name, logs))
+    lines = (line for path in log_files(recipe) for line in _lines_of(path, recipe.name, logs))
     while chunk := [_columns(line) for line in islice(lines, _LINES_AT_ONCE)]:
         both = pl.concat([logs.latest, pl.DataFrame(chunk, schema=_SCHEMA, orient="row")])
         from_the_end = pl.len() - pl.int_range(pl.len())
@@ -71,7 +71,7 @@ def _counted(lines: Counter[str]) -> str:
     return named + (f", and more in {len(lines) - 3:,} others" if len(lines) > 3 else "")
 
 
-def _files(recipe: Recipe) -> list[Path]:
+def log_files(recipe: Recipe) -> list[Path]:
     return sorted(
         {path for written in recipe.curriculum.feedback.logs for path in _matching(recipe, written)}
     )

@@ -57,15 +57,16 @@ def _outcomes(context: Context, edits: Mapping[str, Edit]) -> Iterator[EditOutco
     # Exact copies share an id, and the survivor speaks for them.
     last = entries.sort(pl.col("reason").ne_missing("duplicate")).collect().iter_rows(named=True)
     by_id = {entry["id"]: entry for entry in last}
-    tested = set(context.table("rubric_results").scan().filter(edited).collect()["id"])
+    results = context.table("rubric_results").scan().filter(edited).select("id", "evidence_level")
+    levels = dict(results.collect().iter_rows())
     for edit in edits.values():
         entry, detail = by_id.get(edit.id), None
         if entry is None:
             status = "unknown_id"
-        elif edit.id in tested or entry["reason"] == REJECTED:
+        elif levels.get(edit.id) == f"person_{edit.decision}" or entry["reason"] == REJECTED:
             written = context.decisions.get(LAST_WRITTEN, edit.id)
             status = "superseded" if edit.exported and written not in (None, edit.exported) else "applied"
-        elif entry["status"] == "pending":
+        elif entry["status"] == "pending" or edit.id in levels:
             status = "pending"
         elif entry["status"] == "dropped":
             status, detail = "not_applied", f"{entry['stage']} dropped the prompt as {entry['reason']}"

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
@@ -24,7 +24,12 @@ from rubricmill.stages.shared.sources import read_file
 from rubricmill.verifiers import checks
 
 EDITS_VERSION = 1
-COLUMNS = ("id", "prompt", "decision", "criterion", "kind", "tier", "weight", "note", "exported", "details")
+COLUMNS = (
+    *("id", "prompt", "decision", "criterion", "kind", "tier", "weight", "note"),
+    *("dropped", "why_dropped", "exported", "details"),
+)
+# These decide nothing. A dropped criterion has its own column, so that no slip can put it back in a rubric.
+_OPTIONAL = ("prompt", "note", "dropped", "why_dropped")
 Decision = Literal["approved", "edited", "rejected"]
 Cells = dict[str, str]
 T = TypeVar("T", bound=str)
@@ -73,59 +78,61 @@ class Edit:
         return criteria
 
 
+def decision_on(draft: Sequence[DraftCriterion]) -> str | None:
+    """As it stood when the draft was made. The file may have been edited since."""
+    return draft[0].tags[-1].removeprefix("person:") if draft[0].origin == "person" else None
+
+
 def rubric_hash(criteria: Sequence[Criterion]) -> str:
     """Blind to the order of rows, and to what a spreadsheet does to spaces and decimals."""
     return digest(sorted([_plain(c.text), c.kind, c.tier, f"{c.weight:.3f}"] for c in criteria))[:12]
 
 
-def rows_of(prompt_id: str, prompt: str, criteria: Sequence[Criterion], note: str) -> list[Cells]:
-    exported = f"v{EDITS_VERSION}-{rubric_hash(criteria)}"
-    return [
-        {
-            "id": prompt_id,
-            "prompt": "" if place else prompt,
-            "decision": "",
-            "criterion": c.text,
-            "kind": c.kind,
-            "tier": c.tier,
-            "weight": f"{c.weight:.3f}".rstrip("0").rstrip("."),
-            "note": "" if place else note,
-            "exported": exported,
-            "details": _Details(
-                **c.model_dump(exclude={"text"}), text=digest(_plain(c.text))[:8]
-            ).model_dump_json(exclude_defaults=True),
-        }
-        for place, c in enumerate(criteria)
+def text_mark(text: str) -> str:
+    return digest(_plain(text))[:8]
+
+
+def exported_mark(row: Cells) -> str:
+    """The `text_mark` of the row's criterion as it was exported, before any rewording."""
+    return _details(row).text
+
+
+def rows_of(
+    prompt_id: str,
+    prompt: str,
+    criteria: Sequence[Criterion],
+    note: str,
+    dropped: Sequence[tuple[Criterion, str]] = (),
+) -> list[Cells]:
+    """A rubric as it is exported, in one row at least. `dropped` has each criterion with the reason."""
+    rows = [
+        *(_cells(each) | {"criterion": each.text} for each in criteria),
+        *(_cells(each) | {"dropped": each.text, "why_dropped": why} for each, why in dropped),
     ]
+    shared = dict.fromkeys(COLUMNS, "") | {
+        "id": prompt_id,
+        "exported": f"v{EDITS_VERSION}-{rubric_hash(criteria)}",
+    }
+    first, *others = (shared | row for row in rows or [{}])
+    return [first | {"prompt": prompt, "note": note}, *others]
+
+
+def _cells(criterion: Criterion) -> Cells:
+    details = _Details(**criterion.model_dump(exclude={"text"}), text=text_mark(criterion.text))
+    return {
+        "kind": criterion.kind,
+        "tier": criterion.tier,
+        "weight": f"{criterion.weight:.3f}".rstrip("0").rstrip("."),
+        "details": details.model_dump_json(exclude_defaults=True),
+    }
 
 
 def read_edits(path: Path) -> dict[str, Edit]:
     """By id. Rubrics that nobody touched are left out."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. `rubricmill sheet` writes one.")
-    by_id: dict[str, list[Cells]] = defaultdict(list)
-    for record in read_file(path):
-        try:
-            named = {name.strip().casefold(): value for name, value in record.items()}
-            cells = {name: _unguarded(text_of(named.get(name)).strip(), path) for name in COLUMNS}
-        except Drop as broken:
-            raise InputError(
-                f"{path}: {broken.detail}. Start text that looks like a formula with '."
-            ) from None
-        if missing := [name for name in COLUMNS if name not in named and name not in ("prompt", "note")]:
-            raise InputError(
-                f"{path} has no column `{missing[0]}`. Keep those that `rubricmill sheet` wrote."
-            )
-        if cells["id"]:
-            by_id[cells["id"].lstrip("'").lower()].append(cells)
-        elif given := cells["criterion"] or cells["decision"]:
-            raise InputError(f"{path}: the row with `{given}` has no `id`. Copy it from its rubric's rows.")
-    if not by_id:
-        raise InputError(f"{path} holds no rubric. `rubricmill sheet` writes a file to edit.")
     edits = {}
-    for prompt_id, rows in by_id.items():
+    for prompt_id, rows in by_id(read_rows(path)).items():
         try:
-            edit = _edit(prompt_id, rows)
+            edit = edit_of(prompt_id, rows)
         except ValueError as error:
             raise InputError(f"{path}, id {prompt_id}: {error}") from None
         if edit:
@@ -133,12 +140,53 @@ def read_edits(path: Path) -> dict[str, Edit]:
     return edits
 
 
+def read_rows(path: Path) -> list[Cells]:
+    """Every row, with any columns that the user has added."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. `rubricmill sheet` writes one.")
+    rows = []
+    for record in read_file(path):
+        named = {name.strip().casefold(): value for name, value in record.items()}
+        try:
+            cells = {name: _unguarded(text_of(named.get(name)).strip(), path) for name in COLUMNS}
+        except Drop as broken:
+            raise InputError(
+                f"{path}: {broken.detail}. Start text that looks like a formula with '."
+            ) from None
+        if missing := [name for name in COLUMNS if name not in named and name not in _OPTIONAL]:
+            raise InputError(
+                f"{path} has no column `{missing[0]}`. Keep those that `rubricmill sheet` wrote."
+            )
+        if not cells["id"] and (given := cells["criterion"] or cells["decision"]):
+            raise InputError(f"{path}: the row with `{given}` has no `id`. Copy it from its rubric's rows.")
+        own = {name: value for name, value in record.items() if name.strip().casefold() not in COLUMNS}
+        rows.append(
+            cells | {name: _unguarded(text, path) for name, text in own.items() if isinstance(text, str)}
+        )
+    if not any(row["id"] for row in rows):
+        raise InputError(f"{path} holds no rubric. `rubricmill sheet` writes a file to edit.")
+    return rows
+
+
+def id_in(cell: str) -> str:
+    return cell.strip().lstrip("'").lower()
+
+
+def by_id(rows: Iterable[Cells]) -> dict[str, list[Cells]]:
+    grouped: dict[str, list[Cells]] = defaultdict(list)
+    for row in rows:
+        if row["id"]:
+            grouped[id_in(row["id"])].append(row)
+    return dict(grouped)
+
+
 def _unguarded(cell: str, path: Path) -> str:
     guarded = path.suffix.lower() != ".xlsx" and cell.startswith("'") and NEEDS_GUARD.match(cell)
     return cell[1:] if guarded else cell
 
 
-def _edit(prompt_id: str, rows: list[Cells]) -> Edit | None:
+def edit_of(prompt_id: str, rows: list[Cells]) -> Edit | None:
+    """None for a rubric that nobody touched. Raises ValueError for rows that could be misread."""
     exported = _exported({row["exported"].lower() for row in rows} - {""})
     words = {_one_of(row, "decision", tuple(_DECISIONS), "") for row in rows} - {""}
     decisions = {_DECISIONS[word] for word in words}
@@ -147,7 +195,7 @@ def _edit(prompt_id: str, rows: list[Cells]) -> Edit | None:
     note = " ".join(dict.fromkeys(row["note"] for row in rows if row["note"]))
     if "reject" in decisions:
         return Edit(prompt_id, "rejected", exported, [], note, rows)
-    criteria = [_criterion(row) for row in rows if row["criterion"]]
+    criteria = [criterion_in(row) for row in rows if row["criterion"]]
     changed = rubric_hash(criteria) != exported
     if not changed and not decisions:
         return None
@@ -172,18 +220,21 @@ def _exported(cells: set[str]) -> str | None:
     return found[2]
 
 
-def _criterion(row: Cells) -> Criterion:
+def _details(row: Cells) -> _Details:
     try:
-        details = _Details.model_validate(orjson.loads(row["details"] or "{}"))
+        return _Details.model_validate(orjson.loads(row["details"] or "{}"))
     except ValueError:
         raise ValueError("a `details` cell was changed. Empty it, or copy it back.") from None
-    text = _plain(row["criterion"])
+
+
+def criterion_in(row: Cells) -> Criterion:
+    details, text = _details(row), _plain(row["criterion"])
     kind: Kind = _one_of(row, "kind", get_args(Kind), "principle")
     tier: Tier = _one_of(row, "tier", get_args(Tier), "important")
     weight = _weight(row["weight"]) if row["weight"] else None
     if weight is None or (details.tier not in (None, tier) and weight == round(details.weight or 0, 3)):
         weight = TIER_WEIGHTS[tier]
-    reworded = digest(text)[:8] != details.text
+    reworded = text_mark(text) != details.text
     if reworded and kind == "pitfall" and worded_as_avoidance(text):
         raise ValueError(
             f"`{text}` is a pitfall, which is met when the bad thing happens. Word it as the fault."

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import TypeVar
 
 from rubricmill.core.errors import InputError
-from rubricmill.core.hashing import digest, file_sha256
+from rubricmill.core.hashing import digest
 from rubricmill.core.plugins import plugin_fingerprint
 from rubricmill.core.records import RoutedPrompt
 from rubricmill.recipe.rubrics import SharedInputs, SourceRubrics
@@ -32,8 +32,12 @@ class Inputs:
         self.sources = {
             source.name: SourceInputs(self, source.rubrics.over(recipe.rubrics)) for source in recipe.sources
         }
-        self.edits_file = recipe.path(recipe.rubrics.edits) if recipe.rubrics.edits else None
-        self.edits: dict[str, Edit] = _naming("edits", read_edits, self.edits_file) if self.edits_file else {}
+
+    @cached_property
+    def edits(self) -> dict[str, Edit]:
+        """Data, and no setting: it is read only when asked for, and is no part of the fingerprint."""
+        recipe = self.context.recipe
+        return _naming("edits", read_edits, recipe.path(recipe.rubrics.edits)) if recipe.rubrics.edits else {}
 
     def of(self, prompt: RoutedPrompt) -> "SourceInputs":
         return self.sources[prompt.source]
@@ -42,7 +46,6 @@ class Inputs:
     def fingerprint(self) -> object:
         return {
             "sources": {name: inputs.fingerprint() for name, inputs in self.sources.items()},
-            "edits": self.edits_file and file_sha256(self.edits_file),
             "embeddings": self.embedder and self.embedder.identity,
         }
 

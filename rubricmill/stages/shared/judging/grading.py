@@ -34,10 +34,10 @@ class Grader:
     async def grade(
         self, prompt: RoutedPrompt, criteria: Sequence[Criterion], text: str, sample: int = 0
     ) -> Grades:
-        return await grade(self._spec(prompt, criteria), text, self.models, sample=sample)
+        return await grade(self.spec(prompt, criteria), text, self.models, sample=sample)
 
     def score(self, prompt: RoutedPrompt, criteria: Sequence[Criterion], grades: Grades) -> float:
-        return combine(self._spec(prompt, criteria), grades)
+        return combine(self.spec(prompt, criteria), grades)
 
     def estimate(self, fewest: float, most: float, prompt_tokens: int, most_criteria: int) -> CallEstimate:
         """For grading so many responses to a prompt of that length."""
@@ -46,7 +46,7 @@ class Grader:
         calls = fewest * usual.calls_low, most * judge_estimate(settings, most_criteria).calls_high
         return CallEstimate("judge", *calls, usual.prompt_tokens + prompt_tokens, usual.reply_tokens)
 
-    def _spec(self, prompt: RoutedPrompt, criteria: Sequence[Criterion]) -> RewardSpec:
+    def spec(self, prompt: RoutedPrompt, criteria: Sequence[Criterion]) -> RewardSpec:
         spec = make_spec(prompt, criteria, self.recipe.reward, self.models, self.templates)
         # References and junk never had a think block, and must not count as cut off inside one.
         return spec.model_copy(update={"thinking": False})

@@ -21,7 +21,17 @@ from rubricmill.stages.shared.sources.reading import Reader, Skipped, read_promp
 if TYPE_CHECKING:
     from rubricmill.recipe import Recipe
 
-__all__ = ["Origin", "Reader", "Skipped", "Unreadable", "origins", "prompts_at", "read_file", "read_prompts"]
+__all__ = [
+    "HubDataset",
+    "Origin",
+    "Reader",
+    "Skipped",
+    "Unreadable",
+    "origins",
+    "prompts_at",
+    "read_file",
+    "read_prompts",
+]
 
 
 def origins(location: Location, recipe: Recipe) -> list[Origin]:
@@ -31,7 +41,8 @@ def origins(location: Location, recipe: Recipe) -> list[Origin]:
         return [HubDataset(":".join(filter(None, parts)), location, recipe.folder)]
     if location.query is not None:
         return [Query("query", location, recipe.folder)]
-    return list(local_files(location, recipe.folder, recipe.path(recipe.output)))
+    edits = recipe.path(recipe.rubrics.edits) if recipe.rubrics.edits else None
+    return list(local_files(location, recipe.folder, recipe.path(recipe.output), edits))
 
 
 def prompts_at(location: Location, recipe: Recipe, source_name: str) -> Iterator[Prompt]:

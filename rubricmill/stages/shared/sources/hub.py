@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rubricmill.core.errors import InputError, RubricmillError, RunError
+from rubricmill.core.files import stamp_of
 from rubricmill.core.values import Fields, Numbered, Unreadable
 from rubricmill.stages.shared.sources.formats.any_file import format_by_name, read_any
 from rubricmill.stages.shared.sources.formats.columnar import ROWS_A_BATCH, read_batches
@@ -22,6 +23,13 @@ class HubDataset(Origin):
 
     def version(self) -> str | None:
         return self._commit
+
+    def stamp(self) -> str | None:
+        return stamp_of(self._local.rglob("*")) if self._local else self._commit
+
+    @property
+    def is_remote(self) -> bool:
+        return self._local is None
 
     @cached_property
     def _local(self) -> Path | None:

@@ -71,11 +71,13 @@ class LocalFile(Origin):
         return read_any(self._file)
 
 
-def local_files(location: Location, folder: Path, output: Path | None) -> list[LocalFile]:
+def local_files(location: Location, folder: Path, output: Path | None, edits: Path | None) -> list[LocalFile]:
+    """A folder or a pattern passes over the recipe's own `output` and `edits`."""
     written = str(location.path)
     if re.match(r"\w{2,}://", written):
         raise InputError(f"`path: {written}` is an address. Download the file, or use `hub` or `query`.")
     paths = _matches(written, location, folder, output)
+    paths = [path for path in paths if not (edits and path.resolve() == edits.resolve())]
     if not paths:
         raise InputError(_nothing_at(written, folder))
     hashes = output / "cache" / "file_hashes" if output else None

@@ -23,6 +23,10 @@ class Origin(ABC):
     def version(self) -> str | None:
         """A file's SHA-256 or a dataset's commit. None where only reading would show a change."""
 
+    def stamp(self) -> str | None:
+        """`version`, or a sign of change that is too weak to skip a reading on."""
+        return self.version()
+
     @abstractmethod
     def numbered(self) -> Iterator[Numbered]: ...
 

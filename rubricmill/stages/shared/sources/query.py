@@ -1,5 +1,7 @@
 """The result of a DuckDB query."""
 
+import glob
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
@@ -7,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rubricmill.core.errors import InputError
+from rubricmill.core.files import stamp_of
 from rubricmill.core.values import Numbered
 from rubricmill.stages.shared.sources.formats.columnar import read_columnar
 from rubricmill.stages.shared.sources.formats.file import File
@@ -19,6 +22,13 @@ class Query(Origin):
 
     def version(self) -> None:
         return None
+
+    def stamp(self) -> str:
+        """Of the files that its quoted strings name."""
+        strings = re.findall(r"""['"]([^'"]+)['"]""", str(self.location.query))
+        patterns = (str(Path(text).expanduser()) if text.startswith("~/") else text for text in strings)
+        names = (name for each in patterns for name in glob.iglob(each, root_dir=self.folder, recursive=True))  # noqa: PTH207
+        return stamp_of(self.folder / name for name in names)
 
     def numbered(self) -> Iterator[Numbered]:
         import duckdb

@@ -47,7 +47,7 @@ function enableSearch() {
       found += matches;
       row.hidden = !matches || found > limit;
     }
-    document.getElementById("found").textContent = `${found} of ${rows.length} sampled rows`;
+    document.getElementById("found").textContent = `${found} of ${rows.length} rows`;
     more.hidden = found <= limit;
   }
 

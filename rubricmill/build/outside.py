@@ -1,0 +1,95 @@
+"""The data that a build reads from outside, and a cheap way to see that it has changed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from rubricmill.build.stages import ancestors
+from rubricmill.core.errors import RubricmillError
+from rubricmill.core.files import stamp_of
+from rubricmill.core.hashing import digest, file_sha256
+from rubricmill.recipe import Recipe
+from rubricmill.stages.decontaminate import benchmark_origins
+from rubricmill.stages.export.curriculum import log_files
+from rubricmill.stages.shared.sources import HubDataset, Origin, origins
+
+
+class _Place(NamedTuple):
+    label: str
+    stamp: Callable[[], str | None]
+    is_slow: bool = False
+    """It costs a request, or changes all the time, so a watcher looks at it only now and then."""
+
+
+def _place(origin: Origin) -> _Place:
+    return _Place(origin.label, origin.stamp, isinstance(origin, HubDataset) and origin.is_remote)
+
+
+def _sources(recipe: Recipe) -> Iterator[_Place]:
+    return (_place(origin) for source in recipe.sources for origin in origins(source, recipe))
+
+
+def _benchmarks(recipe: Recipe) -> Iterator[_Place]:
+    return (_place(origin) for listed in recipe.benchmarks for origin in benchmark_origins(listed, recipe))
+
+
+def _edits(recipe: Recipe) -> Iterator[_Place]:
+    yield _Place(str(recipe.rubrics.edits), partial(file_sha256, recipe.path(str(recipe.rubrics.edits))))
+
+
+def _logs(recipe: Recipe) -> Iterator[_Place]:
+    yield _Place(
+        ", ".join(recipe.curriculum.feedback.logs), lambda: stamp_of(log_files(recipe)), is_slow=True
+    )
+
+
+@dataclass(frozen=True)
+class Observation:
+    stamps: list[tuple[str, str | None]] = field(default_factory=list)
+    """For each file, dataset or query, what changes when it does."""
+    slow: dict[str, str | None] = field(default_factory=dict)
+    """Those of them that are seldom looked at."""
+    problem: str | None = None
+
+    @property
+    def version(self) -> str:
+        return "unreadable" if self.problem else digest(self.stamps)
+
+
+@dataclass(frozen=True)
+class Outside:
+    name: str
+    reader: str
+    """The first stage that reads it."""
+    is_named_in: Callable[[Recipe], object]
+    _places: Callable[[Recipe], Iterator[_Place]]
+
+    def feeds(self, stage: str) -> bool:
+        return self.reader in (stage, *ancestors(stage))
+
+    def observe(self, recipe: Recipe, held: Mapping[str, str | None] | None = None) -> Observation:
+        """`held` is the `slow` of an earlier observation, and stands in for another look at those."""
+        seen, held = Observation(), held or {}
+        try:
+            for label, stamp, is_slow in self._places(recipe):
+                seen.stamps.append((label, held[label] if is_slow and label in held else stamp()))
+                if is_slow:
+                    seen.slow[label] = seen.stamps[-1][1]
+        except (RubricmillError, OSError) as error:
+            # A file that has gone is a change like any other. The stage that needs it will fail on it.
+            return Observation(slow=dict(held), problem=str(error))
+        return seen
+
+
+SOURCES = Outside("sources", "raw_prompts", lambda recipe: recipe.sources, _sources)
+_ALL = (
+    SOURCES,
+    Outside("benchmarks", "benchmark_index", lambda recipe: recipe.benchmarks, _benchmarks),
+    Outside("edits", "draft_rubrics", lambda recipe: recipe.rubrics.edits, _edits),
+    Outside("training_logs", "shards", lambda recipe: recipe.curriculum.feedback.logs, _logs),
+)
+
+
+def outside_of(recipe: Recipe) -> list[Outside]:
+    return [each for each in _ALL if each.is_named_in(recipe)]

@@ -1,0 +1,183 @@
+import { ask } from "./api.js";
+import { button, byId, count, element, fill, notice, quiet } from "./dom.js";
+import { List } from "./list.js";
+import { Outbox } from "./outbox.js";
+import { recordView } from "./prompt.js";
+import { Review } from "./review.js";
+
+const MILLISECONDS_BETWEEN_LOOKS = 3000;
+
+let summary = null;
+let outbox = null;
+let review = null;
+let failure = null;
+const undoable = [];
+const list = new List(open, failed);
+
+const decideAndGoOn = async (decision) => (await review?.decide(decision)) && list.step(1);
+/** Each key with its button's label, what the help says, and what it does. */
+const KEYS = {
+  j: ["Next", "The next record", () => list.step(1)],
+  k: ["Previous", "The previous record", () => list.step(-1)],
+  ArrowDown: ["", "The next criterion", () => review?.move(1)],
+  ArrowUp: ["", "The previous criterion", () => review?.move(-1)],
+  a: ["Approve", "Approve the rubric, and go on", () => decideAndGoOn("approve")],
+  r: ["Reject", "Reject the rubric, which drops its prompt, and go on", () => decideAndGoOn("reject")],
+  e: ["Reword", "Reword the criterion", () => review?.reword()],
+  w: ["Weight", "Type its weight", () => review?.reweight()],
+  "+": ["", "Raise its weight by 0.1", () => review?.nudge(1)],
+  "-": ["", "Lower its weight by 0.1", () => review?.nudge(-1)],
+  t: ["Tier", "Its next tier, with that tier's weight", () => review?.nextTier()],
+  p: ["Kind", "Its next kind: principle, pitfall or hard rule", () => review?.nextKind()],
+  x: ["", "Remove the criterion, or restore a dropped one", () => review?.toggle()],
+  c: ["Add a criterion", "Add a criterion", () => review?.add()],
+  n: ["Note", "Write a note on the rubric", () => review?.note()],
+  u: ["Undo", "Undo the last change, on whichever record", undo],
+  z: ["Withdraw", "Withdraw all that people have said of this rubric", () => review?.withdraw()],
+  s: ["", "Show the record's whole story", () => byId("story")?.toggleAttribute("open")],
+  "/": ["", "Search", () => byId("filters").words.select()],
+  "?": ["", "Show these keys", () => byId("keys").showModal()],
+};
+
+// One thing at a time, so that keys which are pressed quickly act on the record that they were meant for.
+let queue = Promise.resolve();
+const inTurn = (act) => (queue = queue.then(act).catch(failed));
+const press = (key) => inTurn(async () => ((await review?.finish()) ?? true) && KEYS[key][2]());
+const keyed = (key, label) => button(label ?? KEYS[key][0], () => press(key), key);
+
+function failed(error) {
+  failure = error.message;
+  drawStatus();
+}
+
+async function open(record) {
+  await review?.finish();
+  review = null;
+  const prompt = record?.id ? await ask(`prompts/${record.id}`).catch(failed) : null;
+  if (record !== list.current) return;
+  if (prompt?.rubric && record.is_own) {
+    outbox.read(record.id, prompt.rubric.revision);
+    const rows = outbox.waiting(record.id)?.rows;
+    const unsaved = rows && { rows, tried: await ask(`prompts/${record.id}/try`, { rows }).catch(() => ({})) };
+    review = new Review(record.id, { ...prompt.rubric, ...unsaved }, (...change) => saved(record, ...change), keyed);
+  }
+  const empty = quiet(summary.progress ? "No record matches." : "");
+  fill(byId("prompt"), record ? recordView(record, prompt, review?.view, summary) : empty);
+  byId("prompt").scrollTop = 0;
+  history.replaceState(null, "", record?.id ? `#${record.id}` : "#");
+}
+
+function saved(record, before, rows, decision) {
+  if (before) undoable.push([record, before]);
+  outbox.put(record.id, rows);
+  list.show(record, decision);
+}
+
+async function undo() {
+  if (!undoable.length) return;
+  const [record, rows] = undoable.pop();
+  if (record !== list.current) await list.open(record);
+  await review?.apply(rows, { isUndo: true });
+}
+
+function refusalNotice(key, { id, rows, refusal }) {
+  const settle = (keep) => () =>
+    inTurn(async () => {
+      outbox.settle(key, keep && (await ask(`prompts/${id}`)).rubric?.revision);
+      if (review?.id === id && !keep) await open(list.current);
+    });
+  const own = rows.filter((row) => row.criterion).map((row) => `• ${row.criterion}`);
+  const decision = rows.find((row) => row.decision)?.decision ?? "edit";
+  return notice(
+    "failed",
+    `Not saved yet. ${refusal} Your version of ${id} (${decision}):\n${own.join("\n")}\n`,
+    element("a", { href: `#${id}`, target: "_blank" }, "See the saved one"),
+    button("Save mine over it", settle(true)),
+    button("Discard mine", settle(false)),
+  );
+}
+
+let noticesShown = "";
+function drawStatus() {
+  const entries = [...(outbox?.entries ?? [])];
+  const refused = entries.filter(([, entry]) => entry.refusal);
+  const problem = outbox?.problem && `${outbox.problem} Your edits are kept in this browser until they are saved.`;
+  const notices = JSON.stringify([summary?.notices, problem ?? failure, refused]);
+  if (notices !== noticesShown) {
+    noticesShown = notices;
+    fill(
+      byId("notices"),
+      summary?.notices.map((text) => notice("warning", text)),
+      (problem ?? failure) && notice("failed", problem ?? failure),
+      refused.map((entry) => refusalNotice(...entry)),
+    );
+  }
+  if (!summary) return;
+  const isStuck = problem || refused.length;
+  const state = isStuck ? ["failed", `${entries.length} not saved`] : entries.length ? ["pending", "Saving…"] : null;
+  [byId("saving").className, byId("saving").textContent] = state ?? ["muted", `Edits ${undoable.length ? "saved" : "go"} to ${summary.edits_file}`];
+}
+
+function outboxChanged() {
+  drawStatus();
+  if (!outbox.entries.size) look();
+}
+
+async function look() {
+  const now = await ask("summary").catch(failed);
+  if (!now) return;
+  const before = summary;
+  [summary, failure] = [now, null];
+  outbox ??= new Outbox(now.place, outboxChanged);
+  document.title = `${now.name} · rubricmill review`;
+  byId("name").textContent = now.name;
+  Object.assign(byId("report"), { hidden: !now.report, href: now.report });
+  const { records, rubrics, decided } = now.progress ?? {};
+  byId("progress").textContent = now.progress ? `${count(records)} records · ${count(decided)} of ${count(rubrics)} rubrics decided` : "";
+  drawStatus();
+  if (before?.build !== now.build) {
+    list.offer(now.facets);
+    if (!before?.progress && (location.hash || rubrics === decided)) list.showAll(location.hash.slice(1));
+    await list.load(Boolean(before?.progress));
+  }
+  if (before?.progress && (before.build !== now.build || before.edits !== now.edits)) inTurn(() => catchUp(before.build !== now.build));
+}
+
+/** Show what a build, another tab or a spreadsheet has made of the open record, unless the user is at work on it. */
+async function catchUp(isRebuilt) {
+  const record = list.current;
+  if (!record?.id || review?.isEditing || outbox.waiting(record.id)) return;
+  const { rubric } = await ask(`prompts/${record.id}`);
+  const hasChanged = isRebuilt || (review && rubric?.revision !== outbox.revision(record.id));
+  if (!hasChanged || record !== list.current || review?.isEditing) return;
+  list.show(record, record.is_own ? rubric?.tried.decision : null);
+  await open(record);
+}
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("keys").open) return;
+  if (target.matches(".editor")) {
+    if (key !== "Enter" && key !== "Escape") return;
+    inTurn(() => review?.finish({ cancel: key === "Escape" }));
+  } else if (target.matches("input, select")) {
+    if (key !== "Escape") return;
+    target.blur();
+  } else if (Object.hasOwn(KEYS, key) && (review || !key.startsWith("Arrow"))) {
+    // A key that is held down must not decide a run of rubrics unseen.
+    if (!(event.repeat && "ar".includes(key))) press(key);
+  } else {
+    return;
+  }
+  event.preventDefault();
+});
+addEventListener("beforeunload", (event) => review?.isEditing && event.preventDefault());
+byId("show-keys").onclick = KEYS["?"][2];
+const arrows = { ArrowDown: "↓", ArrowUp: "↑" };
+const help = ([key, [, meaning]]) => element("tr", {}, element("td", {}, element("kbd", {}, arrows[key] ?? key)), element("td", {}, meaning));
+fill(byId("keys").querySelector("table"), Object.entries(KEYS).map(help));
+
+for (;;) {
+  if (!document.hidden || !summary) await look();
+  await new Promise((resolve) => setTimeout(resolve, MILLISECONDS_BETWEEN_LOOKS));
+}

@@ -1,10 +1,12 @@
 """What an asset shows of its result. Users' text goes in tables and JSON, never in Markdown."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
 import polars as pl
+import polars.selectors as cs
 
 from rubricmill.build.standing import Standing, bill_of, standing_after
 from rubricmill.core.records import Record
@@ -12,10 +14,12 @@ from rubricmill.core.schema import frame_of
 from rubricmill.runner.context import Context
 from rubricmill.runner.tables import StageIndex, left_table
 
-PREVIEW_ROWS = 8
-PREVIEW_CHARACTERS = 240
+PREVIEW_ROWS = 5
+PREVIEW_CHARACTERS = 160
+ID_CHARACTERS = 8
 EXAMPLES_A_REASON = 3
 DECIMALS = 4
+_TALL = (dg.TableMetadataValue, dg.JsonMetadataValue)
 
 last_turn = pl.col("messages").list.last().struct.field("content").alias("prompt")
 
@@ -31,7 +35,8 @@ def _type_name(kind: Any) -> str:
     if isinstance(kind, pl.List):
         return f"list of {_type_name(kind.inner)}"
     if isinstance(kind, pl.Struct):
-        return "{" + ", ".join(field.name for field in kind.fields) + "}"
+        names = [field.name for field in kind.fields]
+        return "{" + ", ".join([*names[:3], *["…"] * (len(names) > 3)]) + "}"
     return str(kind).lower()
 
 
@@ -39,6 +44,8 @@ def table_value(frame: pl.DataFrame) -> dg.TableMetadataValue:
     shown = frame.with_columns(
         pl.col(pl.String).str.slice(0, PREVIEW_CHARACTERS), pl.col(pl.Float64).round(DECIMALS)
     )
+    # The UI gives a column no more room than its longest word needs, and `explain` takes the start of an id.
+    shown = shown.with_columns(cs.by_name("id", require_all=False).str.head(ID_CHARACTERS))
     return dg.MetadataValue.table(
         [dg.TableRecord(row) for row in shown.iter_rows(named=True)],
         dg.TableSchema([dg.TableColumn(name, _type_name(kind)) for name, kind in frame.schema.items()]),
@@ -77,7 +84,12 @@ def _dropped_rows(context: Context, stages: list[str]) -> pl.DataFrame:
     read = context.table("raw_prompts").scan().filter(pl.col("id").is_in(some["id"].implode()))
     prompts = read.select("id", last_turn).collect().unique("id")
     shown = some.join(prompts, on="id", how="left", maintain_order="left")
-    return shown.select("reason", "prompt", "detail", "file", "source_row")
+    return shown.select("reason", "prompt", "detail", record=pl.format("{}, {}", "file", "source_row"))
+
+
+def figures_first(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """One table is taller than all the figures together."""
+    return dict(sorted(metadata.items(), key=lambda entry: isinstance(entry[1], _TALL)))
 
 
 def fact_metadata(index: StageIndex) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 
 from assets.graph import Graph
-from assets.metadata import account_metadata
+from assets.metadata import account_metadata, figures_first
 from assets.run import run_of
 from assets.shards import dataset_metadata
 from rubricmill.build.stages import STAGES
@@ -29,7 +29,7 @@ def preview_job(graph: Graph, config: dict[str, Any]) -> dg.JobDefinition:
         shown = account_metadata(Standing(build.context, build.beyond, build.stages), None)
         if build.is_whole:
             shown = graph.links(report="/preview/report") | dataset_metadata(build.context) | shown
-        context.add_output_metadata(shown)
+        context.add_output_metadata(figures_first(shown))
 
     @dg.job(
         name=names.of("preview"),

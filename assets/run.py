@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import dagster as dg
 
 from assets.graph import Graph
+from assets.metadata import figures_first
 from assets.naming import Names
 from assets.outside import Provenance
 from assets.run_log import RunLog
@@ -86,7 +87,7 @@ class BuildRun:
         pending = standing_after(self._run.context, stage).pending()
         return dg.MaterializeResult(
             asset_key=self._names.key(asset),
-            metadata=metadata,
+            metadata=figures_first(metadata),
             data_version=None if version is None else dg.DataVersion(version),
             tags=self._provenance.tags(stage, rows_pending=bool(pending)),
         )

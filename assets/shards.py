@@ -23,6 +23,8 @@ from rubricmill.workbench.glossary import REASONS
 
 NAME = "shards"
 NOTHING_PENDING = "nothing_pending"
+# These facts are told by the checks, by the report, or by there being a materialization.
+_TOLD = ("gates", "last_change", "exported")
 _DESCRIPTION = """The folder `dataset/`, which only a build that passes every gate replaces.
 
 One row is a training row: selected, split and ordered, with its reward spec."""
@@ -69,10 +71,11 @@ def shards(graph: Graph) -> dg.AssetsDefinition:
             index = run_stage(context, run, NAME)
             standing = run.standing()
             if index and index.facts["exported"]:
-                shown = (
-                    dataset_metadata(run.context) | _what_changed(index) | account_metadata(standing, NAME)
+                shown = dataset_metadata(run.context) | {"what changed": index.facts["changes"]["summary"]}
+                facts = {name: fact for name, fact in fact_metadata(index).items() if name not in _TOLD}
+                yield run_of(context, names).result(
+                    NAME, shown | account_metadata(standing, NAME) | facts, index.version
                 )
-                yield run_of(context, names).result(NAME, shown | fact_metadata(index), index.version)
             else:
                 context.log.warning(why := _why_not_exported(run, index))
                 yield dg.AssetObservation(
@@ -97,20 +100,14 @@ def dataset_metadata(context: Context) -> dict[str, Any]:
     shown = first.select(
         id=pl.col("extra_info").struct["id"],
         prompt=pl.col("prompt").list.last().struct["content"],
-        ability="ability",
-        ground_truth=pl.col("reward_model").struct["ground_truth"],
+        answer=pl.col("reward_model").struct["ground_truth"],
         criteria=pl.col("rubric").list.len(),
-        pass_rate=pl.col("difficulty").struct["pass_rate"],
     )
     return {
         "dagster/row_count": manifest.rows(),
         "path": dg.MetadataValue.path(folder),
         "preview": table_value(shown.collect()),
     }
-
-
-def _what_changed(index: StageIndex) -> dict[str, Any]:
-    return {"what changed": index.facts["changes"]["summary"]}
 
 
 def _why_not_exported(run: Run, index: StageIndex | None) -> str:

@@ -15,12 +15,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import polars as pl
-
+from bench.enlarging import enlarge
 from rubricmill.build import Build
-from rubricmill.core.hashing import digest
 from rubricmill.recipe.loading import load_recipe
-from rubricmill.runner.tables import Piece, Span
 from rubricmill.workbench.report import write_report
 from testbed.builds import write_rows
 from testbed.exports import ADVICE, quick_build, word_problems
@@ -40,34 +37,8 @@ def multiply(folder: Path, rows: int) -> None:
         build = quick_build(folder, server, seeds, benchmarks=[{"path": "eval.jsonl"}]).run(
             until="difficulty"
         )
-    store, originals = build.context.store, build.ledger().filter(status="kept")["id"]
-    copies = (
-        pl.DataFrame(
-            {
-                "copy": [digest(row) for row in range(rows)],
-                "id": originals.gather([row % len(originals) for row in range(rows)]),
-            }
-        )
-        .with_row_index("row")
-        .sort("copy")
-    )
-    renamed = {"id": pl.col("copy"), "family": pl.col("copy"), "source_row": pl.col("row").cast(pl.Int64)}
-    for index in store.indexes():
-        files = {name: index.files(name) for name in index.table_names}
-        for name in files:
-            table = store.table_of(index, name).scan().collect()
-            if "id" in table.columns and table.height and index.stage != "benchmark_index":
-                columns = [renamed.get(column, pl.col(column)).alias(column) for column in table.columns]
-                parts = (
-                    copies.filter(
-                        pl.col("copy").is_between(pl.lit(span.low), pl.lit(span.high), closed="left")
-                    )
-                    .join(table, on="id", maintain_order="left_right")
-                    .select(columns)
-                    for span in Span.covering(rows)
-                )
-                files[name] = [store.write(name, part) for part in parts]
-        store.commit(index.model_copy(update={"pieces": [Piece(key=None, files=files)]}))
+    originals = build.ledger().filter(status="kept")["id"].to_list()
+    enlarge(build.context.store, [originals[row % len(originals)] for row in range(rows)])
 
 
 def measured(folder: Path, step: str) -> tuple[float, float]:

@@ -99,9 +99,10 @@ def source_sensor(
 
 
 def _again(run: dg.DagsterRun, job_names: list[str], key: str | None = None) -> dg.RunRequest:
-    """Assets that were picked in the graph ran in a job of Dagster's own. The last of ours has them all."""
-    job_name = run.job_name if run.job_name in job_names else job_names[-1]
+    """Assets that were picked in the graph ran in a job of Dagster's own. One of ours has them all."""
     selection = list(run.asset_selection) if run.asset_selection else None
+    publishes = selection is None or any(each.path[-1] == "hub_dataset" for each in selection)
+    job_name = run.job_name if run.job_name in job_names else job_names[publishes]
     return dg.RunRequest(key, run.run_config, job_name=job_name, asset_selection=selection)
 
 

@@ -10,7 +10,6 @@ from pydantic import Field, ValidationError
 
 from assets.graph import Graph
 from assets.run import BuildRun, Terminal
-from rubricmill.core.errors import InputError
 from rubricmill.recipe import Recipe
 from rubricmill.recipe.loading import explain_errors, load_recipe, recipe_of
 
@@ -55,7 +54,9 @@ def build_resource(recipe_file: Path, graph: Graph, terminal: Terminal | None) -
         try:
             RunSettings(**settings)
         except ValidationError as error:
-            raise InputError(f"The run cannot start:\n{explain_errors(RunSettings, error)}") from None
+            # The Launchpad would bury any other kind of error under Dagster's own.
+            problems = explain_errors(RunSettings, error)
+            raise dg.DagsterInvalidInvocationError(f"The run cannot start:\n{problems}") from None
         return settings
 
     # The Launchpad leaves out a section whose defaults are all null, and with it the help on its keys.

@@ -1,7 +1,7 @@
 """The code location that `rubricmill ui` loads. Where the recipe is at fault, its graph says so."""
 
 import os
-import re
+import textwrap
 from pathlib import Path
 
 import dagster as dg
@@ -21,18 +21,9 @@ def defs() -> dg.Definitions:
         return dg.Definitions([_fault(str(error))])
 
 
-def _fault(message: str) -> dg.AssetsDefinition:
-    # The graph shows only the start of a description, so the problems go before the file's name.
-    where, *problems = message.splitlines()
-    text = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(problems).replace("`", "'").strip() or where)
-
-    @dg.asset(
-        name="recipe_cannot_be_used",
-        group_name="mend_the_recipe_and_save_it",
-        description=f"{text}\n\nThe assets come back when you save a recipe that loads.",
-        metadata={"problem": message},
+def _fault(message: str) -> dg.AssetSpec:
+    # A description is Markdown, in which an indented line stays text.
+    description = (
+        f"{textwrap.indent(message, '    ')}\n\nThe assets come back when you save a recipe that loads."
     )
-    def fail() -> None:
-        raise dg.Failure(message, allow_retries=False)
-
-    return fail
+    return dg.AssetSpec("Recipe error: click here", description=description)

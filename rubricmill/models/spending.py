@@ -54,7 +54,8 @@ class Spending:
     def __str__(self) -> str:
         if not self.calls:
             return "no model calls"
-        return ", ".join(filter(None, [f"{self.calls:,} model calls", f"{self.tokens:,} tokens", self.price]))
+        calls = f"{self.calls:,} model call{'s' * (self.calls > 1)}"
+        return ", ".join(filter(None, [calls, f"{self.tokens:,} tokens", self.price]))
 
 
 class Purpose(NamedTuple):

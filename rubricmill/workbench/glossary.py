@@ -52,7 +52,7 @@ REASONS = {
     "mastered": "The training logs show that the policy has learned it.",
     "model_error": "A model call failed. The next build tries it again.",
     "budget": "The budget ran out first. The next build goes on from here.",
-    "unfinished": "The build has not got past this stage. The next build goes on from here.",
+    "unfinished": "The build stopped before it exported them. The next run goes on from here.",
     "quota": "The provider's quota ran out. Add credit and build again.",
     "batch": "It waits for a batch. Build again once that is answered.",
 }

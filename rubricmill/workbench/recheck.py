@@ -23,11 +23,8 @@ def recheck(context: Context) -> list[Gate]:
         if not result["passed"]
     ]
     found = {gate.name: gate for gate in [*_on_disk(context), *refused]}
-    why = "the dataset cannot be read"
-    return [
-        found.get(name, Gate(name=name, passed=False, detail=f"It cannot hold: {why}."))
-        for name in gates.GATES
-    ]
+    unreadable = f"The dataset cannot be read. {found['shards_load'].detail}"
+    return [found.get(name, Gate(name=name, passed=False, detail=unreadable)) for name in gates.GATES]
 
 
 def gates_on_shards(context: Context, manifest: Manifest) -> Iterator[Gate]:

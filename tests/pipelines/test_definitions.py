@@ -2,7 +2,6 @@ from collections import Counter
 
 import dagster as dg
 import polars as pl
-import pytest
 
 from assets.run import BuildRun
 from pipelines.factory import definitions_for
@@ -16,36 +15,7 @@ from testbed.hub_server import TOKEN, HubServer
 from testbed.model_server import answer_batch_files
 from testbed.pools import questions, sums
 from testbed.simulated_model import SimulatedModel
-
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-def materialize(recipe, *assets, job="build", instance=None, **settings):
-    return (
-        definitions_for(recipe)
-        .resolve_job_def(job)
-        .execute_in_process(
-            asset_selection=[dg.AssetKey(name) for name in assets] or None,
-            run_config=QUIET | {"resources": {"rubricmill": {"config": settings}}},
-            instance=instance,
-            raise_on_error=False,
-        )
-    )
-
-
-def metadata(result):
-    events = (event.materialization for event in result.get_asset_materialization_events())
-    return {event.asset_key.path[-1]: {k: v.value for k, v in event.metadata.items()} for event in events}
-
-
-def failure(result):
-    return result.get_step_failure_events()[0].step_failure_data.error.message
-
-
-def code_versions(recipe):
-    return {
-        spec.key.path[-1]: spec.code_version for spec in definitions_for(recipe).resolve_all_asset_specs()
-    }
+from tests.pipelines.runs import QUIET, failure, materialize, metadata, tick
 
 
 def test_assets_materialize_one_at_a_time_and_say_what_they_did(tmp_path, server):
@@ -57,7 +27,9 @@ def test_assets_materialize_one_at_a_time_and_say_what_they_did(tmp_path, server
         said |= metadata(result)
     unique = said["unique_prompts"]
     assert (unique["rows_in"], unique["rows_out"], unique["dropped: duplicate"]) == (10, 8, 2)
-    assert len(unique["preview"].records) == 8
+    assert len(unique["preview"].records) == 5
+    (copy, _) = (record.data for record in unique["dropped rows"].records)
+    assert (copy["reason"], copy["prompt"]) == ("duplicate", "What is 11 + 5?")
     assert sum(said[name]["calls"] for name in STAGES) == len(server.requests)
     assert all(spec.description for spec in definitions_for(recipe).resolve_all_asset_specs())
 
@@ -71,25 +43,6 @@ def test_an_asset_refuses_inputs_that_are_missing_or_out_of_date(tmp_path, serve
     assert "needs `benchmark_index`" in failure(materialize(recipe, "shards"))
 
 
-def test_an_edit_changes_the_code_version_of_the_assets_that_it_feeds(tmp_path, server):
-    def changed(**keys):
-        after = code_versions(write_recipe(tmp_path, **{"models": served_by(server)} | keys))
-        return {name for name in before if after[name] != before[name]}
-
-    before = code_versions(write_recipe(tmp_path, sums(1), models=served_by(server)))
-    (tmp_path / "writer.jinja").write_text("Write a rubric.")
-    assert changed(difficulty={"keep": [0.2, 0.8]}) == {"difficulty", "shards"}
-    assert changed(templates={"write_rubric": "writer.jinja"}) - {"rubrics"} == {"draft_rubrics", "shards"}
-    assert changed(models=served_by(server, concurrency=3), budget={"calls": 9}) == set()
-
-
-def test_a_run_at_its_launchpad_budget_succeeds_and_shows_what_is_pending(tmp_path, server):
-    result = materialize(write_recipe(tmp_path, sums(30), models=served_by(server)), budget_calls=40)
-    assert result.success
-    assert len(server.requests) <= 40
-    assert metadata(result)["responses"]["pending: budget"] > 0
-
-
 def test_a_run_with_no_sensor_behind_it_exports_its_one_cohort(tmp_path, server):
     recipe = write_recipe(tmp_path, sums(30), models=served_by(server), difficulty={"keep": [0, 1]})
     assert metadata(materialize(recipe, budget_calls=40))["shards"]["rows_out"] == 5
@@ -98,9 +51,9 @@ def test_a_run_with_no_sensor_behind_it_exports_its_one_cohort(tmp_path, server)
 def test_under_a_budget_each_step_makes_only_its_own_calls(tmp_path, server, rubricmill, monkeypatch):
     step, calls, answer, enter = [], Counter(), server.answer, BuildRun.step
 
-    def entered(run, context, asset):
+    def entered(run, context, asset, results):
         step.append(asset)
-        return enter(run, context, asset)
+        return enter(run, context, asset, results)
 
     def answered(body):
         calls[step[-1]] += 1
@@ -191,18 +144,6 @@ def test_two_recipes_load_side_by_side(tmp_path, server):
         "Asia/Tokyo",
         dg.DefaultScheduleStatus.RUNNING,
     )
-
-
-@pytest.fixture
-def instance():
-    with dg.DagsterInstance.ephemeral() as made:
-        yield made
-
-
-def tick(recipe, sensor, instance, cursor=None):
-    defs = definitions_for(recipe)
-    context = dg.build_sensor_context(instance=instance, cursor=cursor, definitions=defs)
-    return defs.resolve_sensor_def(sensor).evaluate_tick(context)
 
 
 def test_the_source_sensor_builds_a_change_once_when_it_has_settled(tmp_path, server, instance):

@@ -35,12 +35,12 @@ def ask(url, query):
         return json.load(reply)["data"]
 
 
-def ended_runs(url, count):
+def ended_runs(url, count, failures=0):
     runs = ask(url, "{ runsOrError { ... on Runs { results { status tags { key } } } } }")["runsOrError"][
         "results"
     ]
     ended = [run for run in runs if run["status"] in ("SUCCESS", "FAILURE")]
-    assert all(run["status"] == "SUCCESS" for run in ended)
+    assert sum(run["status"] == "FAILURE" for run in ended) <= failures
     return ended if len(ended) >= count else None
 
 
@@ -53,7 +53,8 @@ def stale_assets(url):
 def ui(recipe):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    with subprocess.Popen([sys.executable, "-m", "rubricmill", "ui", recipe, "--port", str(port)]) as process:
+    command = [sys.executable, "-m", "rubricmill", "ui", recipe, "--port", str(port), "--review-port", "0"]
+    with subprocess.Popen(command) as process:
         try:
             eventually(lambda: ask(url, "{ assetNodes { id } }")["assetNodes"])
             yield url
@@ -62,7 +63,52 @@ def ui(recipe):
     assert process.returncode == 0
 
 
-def test_assets_materialize_from_the_browser_and_go_stale_on_an_edit(tmp_path, server):
+def choose(page, url, item):
+    page.goto(f"{url}/asset-groups")
+    page.get_by_role("button", name="Materialize all").locator("xpath=following::button[1]").click()
+    page.get_by_text(item).click()
+
+
+def materialize_unsynced(page, url, runs):
+    choose(page, url, "Materialize unsynced")
+    page.get_by_role("button", name=re.compile(r"Materialize \d+ assets")).click()
+    eventually(lambda: ended_runs(url, runs))
+    assert stale_assets(url) == set()
+
+
+def test_the_launchpad_the_checks_and_a_typo_say_what_is_wrong(tmp_path, server, rubricmill):
+    recipe = write_recipe(tmp_path, sums(8), models=served_by(server))
+    rubricmill("build", recipe)
+    with ui(recipe) as url, browser_page() as page:
+        page.goto(f"{url}/locations/rubricmill/jobs/preview/playground")
+        editor = page.locator(".CodeMirror", has_text="budget_dollars")
+        for limit in (0, 3):
+            config = f"resources: {{rubricmill: {{config: {{budget_dollars: null, limit: {limit}}}}}}}"
+            editor.evaluate("(editor, text) => editor.CodeMirror.setValue(text)", config)
+            page.wait_for_function("text => JSON.stringify(localStorage).includes(text)", arg=config)
+            page.get_by_role("button", name="Launch Run").click()
+            if not limit:
+                page.get_by_text("limit: Input should be greater than 0").wait_for()
+                page.get_by_role("button", name="OK").click()
+        assert len(eventually(lambda: ended_runs(url, 2))) == 2
+        assert pl.read_parquet(tmp_path / "build" / "preview" / "ledger.parquet").height == 3
+        assert stale_assets(url) == set()
+
+        next(tmp_path.glob("build/dataset/data/train-*")).unlink()
+        page.goto(f"{url}/assets/shards?view=checks")
+        page.get_by_role("button", name="Execute all").click()
+        eventually(lambda: ended_runs(url, 3, failures=1))
+        page.reload()
+        page.get_by_text("train-00000.parquet is missing").wait_for()
+
+        write_recipe(tmp_path, rubrics={"max_jnuk": 0.1})
+        eventually(lambda: len(ask(url, "{ assetNodes { id } }")["assetNodes"]) == 1)
+        page.goto(f"{url}/asset-groups")
+        page.get_by_text("Recipe error").last.click()
+        page.get_by_text("Did you mean `max_junk`?").wait_for()
+
+
+def test_assets_materialize_from_the_browser_and_one_run_syncs_them_after_an_edit(tmp_path, server):
     markup = {"prompt": "How would you explain <img src=x onerror=alert(1)> and **this** to a child?"}
     recipe = write_recipe(tmp_path, [*sums(4), *sums(1), *questions(1), markup], models=served_by(server))
     with ui(recipe) as url, browser_page() as page:
@@ -81,10 +127,25 @@ def test_assets_materialize_from_the_browser_and_go_stale_on_an_edit(tmp_path, s
         page.get_by_text(markup["prompt"]).wait_for()
 
         assert stale_assets(url) == set()
-        write_recipe(tmp_path, models=served_by(server), difficulty={"keep": [0.2, 0.8]})
-        stale = eventually(lambda: stale_assets(url))
-        assert "difficulty" in stale
-        assert stale <= {"difficulty", "shards", "report"}
+        write_recipe(tmp_path, models=served_by(server), rubrics={"max_junk": 0.15})
+        assert {"tested_prompts", "responses", "report"} <= eventually(lambda: stale_assets(url))
+        materialize_unsynced(page, url, 3)
+
+        page.goto(f"{url}/assets/shards")
+        links = [
+            page.get_by_role("link", name=name).get_attribute("href")
+            for name in ("Open the report", "Review the rows")
+        ]
+        page.goto(links[0])
+        page.locator("[data-chart=funnel] .plot-container").wait_for()
+        page.goto(links[1])
+        page.get_by_role("button", name="Reject").click()
+        assert "draft_rubrics" in eventually(lambda: stale_assets(url))
+        write_rows(tmp_path / "prompts.jsonl", [*sums(6), *questions(1), markup])
+        eventually(lambda: "raw_prompts" in stale_assets(url))
+        materialize_unsynced(page, url, 4)
+    reasons = pl.read_parquet(tmp_path / "build" / "ledger.parquet")["reason"].to_list()
+    assert (len(reasons), reasons.count("rubric_rejected")) == (8, 1)
 
 
 def test_a_tight_budget_is_spent_in_runs_that_the_sensor_starts(tmp_path, server):

@@ -18,6 +18,8 @@ from rubricmill.reward.spec import TASK_CRITERION
 from rubricmill.runner.context import Context
 from rubricmill.workbench.publish.verify import verified_dataset
 from rubricmill.workbench.report import write_report
+from rubricmill.workbench.review.catalogue import Search
+from rubricmill.workbench.review.desk import Desk
 from testbed.exports import rows_of
 from testbed.model_server import answer_batch_files
 from testbed.released import RELEASED, copy_of_finished
@@ -81,6 +83,16 @@ def test_it_has_a_report_and_can_be_published_before_it_is_built_again(finished)
 
     assert ("Every gate passed" in page, page.count('<table class="grid">')) == (True, 5)
     assert verified_dataset(context).rows() == 23
+
+
+def test_the_review_page_opens_every_record_and_its_edits(finished):
+    desk = Desk(finished)
+    records = desk.records(Search(), 0)["records"]
+    shown = [desk.prompt(record["id"]) for record in records if record["id"]]
+    rubrics = [each["rubric"] for each in shown if each["rubric"]]
+    assert (len(records), desk.summary()["notices"]) == (desk.summary()["progress"]["records"], [])
+    assert sum(bool(rubric["built_scores"]) for rubric in rubrics) == 5
+    assert {rubric["tried"]["decision"] for rubric in rubrics} > {None}
 
 
 def test_its_shards_can_be_a_source(rubricmill, tmp_path, server):

@@ -6,12 +6,15 @@ import pytest
 from typer.testing import CliRunner
 
 from pipelines.cli import app
+from rubricmill.build.stages import stage_class
 from rubricmill.core.errors import InputError
 from rubricmill.core.records import Check, Criterion
-from rubricmill.stages.rubrics.inputs.edits import read_edits, rows_of
+from rubricmill.stages.rubrics.inputs.edits import read_edits, read_rows, rows_of
 from rubricmill.workbench.database import connect, views_of
 from rubricmill.workbench.sheet import write_spreadsheet
-from testbed.simulated_model import FACETS, SimulatedModel, criterion
+from testbed.builds import build_of, served_by
+from testbed.pools import questions, sums
+from testbed.simulated_model import FACETS, TASK, SimulatedModel, criterion, response_with
 
 ID = "12345678901234567e89"
 SHORT = Check(name="length_constraints:number_words", arguments='{"relation": "less than", "num_words": 50}')
@@ -116,3 +119,74 @@ def test_a_new_tier_sets_the_weight_and_new_words_end_a_code_check(tmp_path):
 def test_an_edit_that_could_be_misread_is_refused(tmp_path, first, second, message):
     with pytest.raises(InputError, match=message):
         edit_of(tmp_path, first, second)
+
+
+def test_the_sheet_shows_dropped_criteria_and_one_is_restored_by_its_text(mill):
+    vague, rows = "Feels right.", [{"prompt": "How do I sleep better?"}]
+    model = SimulatedModel(
+        criteria=[*map(criterion, FACETS), criterion(vague)], rules={vague: lambda _: None}
+    )
+    mill.build(rows, model)
+    path = export(mill, "edits.csv")
+    exported = read_rows(path)
+    (dropped,) = [row for row in exported if row["dropped"] == vague]
+    assert (dropped["criterion"], dropped["why_dropped"].startswith("undecidable: ")) == ("", True)
+    assert read_edits(path) == {}
+
+    dropped["criterion"] = vague
+    write_spreadsheet(path, exported)
+    mill.build(rows, rubrics={"edits": "edits.csv"})
+    assert mill.rows("rubrics", text=vague)[0]["origin"] == "person"
+
+
+def test_a_rubric_that_failed_is_exported_and_ships_only_once_it_is_approved(mill):
+    rows, lax = (
+        [{"prompt": "How do I sleep better?"}],
+        {"min_agreement": 1, "require_held_out": True, "responses": 2},
+    )
+    rows[0] |= {"chosen": response_with(5), "rejected": response_with(0)}
+    rows += sums(1)
+    assert mill.build(rows, rubrics=lax).ledger()["reason"].to_list() == ["rubric_inconsistent", None]
+    path = export(mill, "edits.csv")
+    first, *others = read_rows(path)
+    assert (first["criterion"], "dropped this rubric" in first["note"], read_edits(path)) == (TASK, True, {})
+    write_spreadsheet(path, [first | {"decision": "approve"}, *others])
+    build = mill.build(rows, rubrics=lax | {"edits": "edits.csv"})
+    assert (mill.rows("rubric_results")[0]["evidence_level"], *outcomes(build).values()) == (
+        "person_approved",
+        "applied",
+    )
+
+
+def test_an_edit_redoes_its_own_prompt_alone(mill, monkeypatch):
+    mill.build(questions(4))
+    first, *others = read_rows(path := export(mill, "edits.csv"))
+    write_spreadsheet(path, [first | {"weight": "3"}, *others])
+    redone = []
+    for name in ("draft_rubrics", "rubrics"):
+        work = stage_class(name).work
+        monkeypatch.setattr(
+            stage_class(name), "work", lambda *args, work=work: redone.append(args[1].id) or work(*args)
+        )
+    mill.build(questions(4), rubrics={"edits": "edits.csv"})
+    assert (redone, mill.rows("rubrics", id=first["id"])[0]["weight"]) == ([first["id"]] * 2, 3)
+
+
+def test_an_edit_made_after_the_draft_does_not_pass_the_models_rubric_off_as_a_persons(mill):
+    mill.build(questions(1))
+    first, *others = read_rows(path := export(mill, "edits.csv"))
+    write_spreadsheet(path, [first | {"weight": "3"}, *others])
+    keys = {
+        "models": served_by(mill.server),
+        "rubrics": {"edits": "edits.csv", "trial": {"cases": 0, "pairs": 0}},
+    }
+    build = build_of(mill.folder, **keys).run(only=["rubrics"])
+    assert not mill.rows("rubric_results")[0]["evidence_level"].startswith("person")
+    assert outcomes(build) == {first["id"]: "pending"}
+
+
+def test_a_pattern_of_sources_passes_over_the_edits(mill):
+    (mill.folder / "pool.csv").write_text("prompt\nHow do I sleep better?\n")
+    write_spreadsheet(mill.folder / "edits.csv", rows_of(ID, "An edited prompt", CRITERIA, ""))
+    build = mill.build(None, until="raw_prompts", sources=["*.csv"], rubrics={"edits": "edits.csv"})
+    assert build.ledger()["file"].to_list() == ["pool.csv"]

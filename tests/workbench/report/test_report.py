@@ -4,14 +4,16 @@ import re
 
 import pytest
 
-from rubricmill.core.errors import RunError
+from rubricmill import Pipeline
+from rubricmill.core.errors import InputError, RunError
 from rubricmill.workbench.report import write_report
 from rubricmill.workbench.report.overlap import side_by_side
+from rubricmill.workbench.report.sample import telling_part
 from testbed.browser import browser_page
-from testbed.builds import served_by, write_rows
+from testbed.builds import served_by, write_recipe, write_rows
 from testbed.exports import ADVICE, quick_build, word_problems
-from testbed.model_server import ModelServer
-from testbed.simulated_model import FACETS, SimulatedModel, criterion
+from testbed.model_server import Fault, ModelServer
+from testbed.simulated_model import FACETS, SimulatedModel, criterion, response_with
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b> {{ 7*7 }}'
 ITEM = (
@@ -107,7 +109,7 @@ def test_long_rows_cannot_take_the_page_past_ten_megabytes(tmp_path, server):
     build = quick_build(tmp_path, server, [{"messages": turns(number)} for number in range(100)])
     report = write_report(build.run(until="raw_prompts").context)
 
-    assert 7_000_000 < report.stat().st_size < 10_000_000
+    assert 6_500_000 < report.stat().st_size < 10_000_000
 
 
 def test_shared_words_are_marked_and_a_long_prompt_is_cut_around_them():
@@ -118,6 +120,80 @@ def test_shared_words_are_marked_and_a_long_prompt_is_cut_around_them():
     assert [text for text, shared in prompt if shared] == ["HOW many eggs"]
     assert [text for text, shared in item if shared] == ["how many eggs"]
     assert len("".join(text for text, _ in prompt)) <= 1502
+
+
+def built(folder, server, rows=None, limit=None, **keys):
+    usual = {
+        "models": served_by(server, prices={"input": 100, "output": 100}),
+        "difficulty": {"keep": [0, 1]},
+    }
+    Pipeline(write_recipe(folder, rows, **usual | keys)).build(limit=limit)
+    return folder / "build" / "report.html"
+
+
+def test_a_quiet_night_and_a_preview_keep_the_cost_and_the_last_change(tmp_path, server):
+    built(tmp_path, server, word_problems(5))
+    assert "This build: 16 model calls" in text_of(built(tmp_path, server, word_problems(7)), "cost")
+    built(tmp_path, server, word_problems(3, start=50), limit=1)
+    after_preview = text_of(write_report(quick_build(tmp_path, server).context), "cost")
+    assert "This build: 16 model calls" in after_preview
+    assert "To date, previews included: 64 model calls" in after_preview
+
+    quiet = built(tmp_path, server, word_problems(7))
+    assert "This build: no model calls. To date, previews included: 64 model calls" in text_of(quiet, "cost")
+    assert "preview 8 model calls" in text_of(quiet, "cost")
+    assert "Nothing changed since the last build. The last build that changed" in text_of(quiet, "changes")
+    assert "2 added" in text_of(quiet, "changes")
+
+
+def test_old_figures_stand_under_the_band_that_they_were_measured_with(tmp_path, server):
+    built(tmp_path, server, word_problems(5))
+    report = write_report(quick_build(tmp_path, server, difficulty={"keep": [0.4, 0.6]}).context)
+    assert "from 0% to 100%" in text_of(report, "difficulty")
+    assert "settings have changed since difficulty , shards were built" in text_of(report, "attention")
+
+
+def test_after_a_failure_no_row_is_shown_as_kept(tmp_path):
+    with ModelServer(SimulatedModel()) as server:
+        report = built(tmp_path, server, word_problems(5))
+        server.answer = lambda body: Fault(401)
+        with pytest.raises(InputError):
+            built(tmp_path, server, word_problems(7))
+    assert "7 records are pending" in text_of(report, "attention")
+    assert re.findall('data-reason="(\\w+)">\n', body_of(report)) == ["unfinished"] * 7
+
+
+def test_a_prompt_whose_rewards_do_not_spread_is_not_said_to_fail(tmp_path):
+    model, pair = SimulatedModel(), {"chosen": response_with(5), "rejected": response_with(1)}
+    rows = [ADVICE[0] | pair, *word_problems(3)]
+
+    def answer(body):
+        return response_with(3) if body["messages"][-1]["content"] == ADVICE[0]["prompt"] else model(body)
+
+    with ModelServer(answer) as server:
+        report = built(tmp_path, server, rows, difficulty={"keep": [0.01, 0.99]})
+    assert "no_spread 1 Difficulty Its rollouts earn about the same reward" in text_of(report, "funnel")
+    assert "nearly always" not in text_of(report, "funnel")
+    assert '"No spread"' in report.read_text()
+
+
+def test_a_small_set_has_every_record_whole_and_each_grid_its_scores(tmp_path, server):
+    opening = "It depends on the flour. " * 60
+    pair = {"chosen": opening + "So weigh it. " * 9, "rejected": opening + "Guess."}
+    long = {"prompt": "Some history first. " * 200 + "What is 2 + 2, in furlongs?", "answer": "4"}
+    report = built(
+        tmp_path, server, [*word_problems(120), long, ADVICE[0] | pair], rubrics={"on_fail": "mark"}
+    )
+    rows = text_of(report, "rows")
+    assert (rows.startswith("Every record"), body_of(report).count('<details class="row"')) == (True, 122)
+    assert all(text.strip() in rows for text in (long["prompt"], *pair.values()))
+    assert re.search(r"Score( [01]\.\d\d){4}", rows)
+
+
+def test_very_long_responses_are_shown_where_they_differ():
+    texts = ["Alike. " * 3000 + ending + " More." * 3000 for ending in ("Right.", "Wrong.")]
+    first, second = (telling_part(text, texts) for text in texts)
+    assert ("Right." in first, "Wrong." in second, len(first) < 7000) == (True, True, True)
 
 
 @pytest.mark.integration

@@ -30,10 +30,6 @@ export class List {
       typing = setTimeout(() => this.load(), target.name === "words" ? MILLISECONDS_OF_TYPING : 0);
     });
     this.#form.addEventListener("change", ({ target }) => target.name !== "words" && target.blur());
-    this.#form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.#form.words.blur();
-    });
     this.#items.addEventListener("scroll", () => {
       const { scrollTop, scrollHeight, clientHeight } = this.#items;
       if (scrollHeight - scrollTop < 2 * clientHeight) this.#more();

@@ -6,6 +6,7 @@ import { recordView } from "./prompt.js";
 import { Review } from "./review.js";
 
 const MILLISECONDS_BETWEEN_LOOKS = 3000;
+const FIELDS = ".editor, input, select";
 
 let summary = null;
 let outbox = null;
@@ -41,9 +42,13 @@ const KEYS = {
 
 // One thing at a time, so that keys which are pressed quickly act on the record that they were meant for.
 let queue = Promise.resolve();
-const inTurn = (act) => (queue = queue.then(act).catch(failed));
-const press = (key) => inTurn(async () => ((await review?.finish()) ?? true) && KEYS[key][2]());
-const keyed = (key, label) => button(label ?? KEYS[key][0], () => press(key), key);
+let waiting = 0;
+function inTurn(act) {
+  waiting += 1;
+  queue = queue.then(act).catch(failed).finally(() => (waiting -= 1));
+}
+const perform = async (key) => ((await review?.finish()) ?? true) && KEYS[key][2]();
+const keyed = (key, label) => button(label ?? KEYS[key][0], () => inTurn(() => perform(key)), key);
 
 function failed(error) {
   failure = error.message;
@@ -154,22 +159,25 @@ async function catchUp(isRebuilt) {
   await open(record);
 }
 
+/** What a key means depends on the focus when its turn comes: an `r` may by then be a letter of a criterion. */
+function typed(key) {
+  const field = document.activeElement;
+  const ends = key === "Enter" || key === "Escape";
+  if (!field.matches(FIELDS)) return Object.hasOwn(KEYS, key) && perform(key);
+  if (ends) return field.matches(".editor") ? review.finish({ cancel: key === "Escape" }) : field.blur();
+  if (key === "Backspace") document.execCommand("delete");
+  if (key.length === 1) document.execCommand("insertText", false, key);
+}
+
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("keys").open) return;
-  if (target.matches(".editor")) {
-    if (key !== "Enter" && key !== "Escape") return;
-    inTurn(() => review?.finish({ cancel: key === "Escape" }));
-  } else if (target.matches("input, select")) {
-    if (key !== "Escape") return;
-    target.blur();
-  } else if (Object.hasOwn(KEYS, key) && (review || !key.startsWith("Arrow"))) {
-    // A key that is held down must not decide a run of rubrics unseen.
-    if (!(event.repeat && "ar".includes(key))) press(key);
-  } else {
-    return;
-  }
+  const isCommand = Object.hasOwn(KEYS, key) && (review || !key.startsWith("Arrow"));
+  const inField = target.matches(FIELDS);
+  if (!waiting && !(inField ? key === "Enter" || key === "Escape" : isCommand)) return;
   event.preventDefault();
+  // A key that is held down must not decide a run of rubrics unseen.
+  if (inField || !event.repeat || !"ar".includes(key)) inTurn(() => typed(key));
 });
 addEventListener("beforeunload", (event) => review?.isEditing && event.preventDefault());
 byId("show-keys").onclick = KEYS["?"][2];

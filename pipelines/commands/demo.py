@@ -39,6 +39,7 @@ def demo(
     )
     say("\nNext:", "bold")
     say(f"  {command} explain {shlex.quote(str(recipe))} {shown_id}   # that row's whole story")
+    say(f"  {command} review {shlex.quote(str(recipe))}   # every row and rubric, in the browser")
     say(f"  {command} ui {shlex.quote(str(recipe))}   # the assets in Dagster")
     say(f"  {command} init my-set --from PROMPTS.jsonl   # a recipe for your own prompts")
 

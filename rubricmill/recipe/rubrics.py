@@ -49,7 +49,7 @@ class Rubrics(SharedInputs):
     """Finds duplicate criteria and the nearest `examples` by meaning: `english`, `multilingual`, or any
     sentence-transformers model or folder. Without one they are found by shared words."""
     edits: str | None = None
-    """A spreadsheet from `rubricmill sheet` in which people edited, approved or rejected rubrics."""
+    """The file of `rubricmill review` or `sheet`, in which people edited, approved or rejected rubrics."""
     max_criteria: int = Field(default=8, ge=2, le=20)
     """The most criteria in a draft. Refinement may add half as many again."""
     responses: int = Field(default=8, ge=2, le=12)

@@ -9,15 +9,17 @@ import polars as pl
 
 from assets.metadata import table_value
 from assets.naming import Names
-from rubricmill.build.outside import SOURCES, Observation, Outside, outside_of
+from rubricmill.build.outside import UNFINISHED, Observation, Outside, outside_of
 from rubricmill.recipe import Recipe
 
 _VERSION_TAG, _INPUT_VERSION_TAG = "dagster/data_version", "dagster/input_data_version/{}"
-_UNFINISHED = " in part"
+_IN_PART = " in part"
 _HELD = "seldom looked at"
 _SHOWN = 20
 _DESCRIPTIONS = {
     "sources": "The files, Hub datasets and queries that the recipe reads its prompts from.",
+    "unfinished_work": "It marks the assets as unsynced while rows are pending or failed calls wait for "
+    "another try, after a run that failed, and when a file of the dataset has gone.",
     "benchmarks": "The benchmarks that must not leak into the dataset.",
     "edits": "What people approved, changed or rejected, in the review page or in a spreadsheet.",
     "training_logs": "What the reward logged in training, from which the next selection learns.",
@@ -42,14 +44,16 @@ def outside_asset(outside: Outside, recipe: Callable[[], Recipe], names: Names) 
 def news_of(
     outside: Outside, recipe: Recipe, names: Names, instance: dg.DagsterInstance, *, thorough: bool
 ) -> tuple[str, dg.AssetObservation | None]:
-    """Its version, and an observation if Dagster knows another. Unless `thorough`, no request is made."""
+    """The version for a run to record, and any news for Dagster. Unless `thorough`, it makes no request."""
     key = names.key(outside.name)
     last = next((each.asset_observation for each in instance.fetch_observations(key, 1).records), None)
     held: Any = last.metadata[_HELD].value if last and _HELD in last.metadata and not thorough else None
     seen = outside.observe(recipe, held)
     if last and last.tags.get(_VERSION_TAG) == seen.version:
-        return seen.version, None
-    return seen.version, dg.AssetObservation(key, metadata=_metadata(seen), tags={_VERSION_TAG: seen.version})
+        return seen.version_once_mended, None
+    return seen.version_once_mended, dg.AssetObservation(
+        key, metadata=_metadata(seen), tags={_VERSION_TAG: seen.version}
+    )
 
 
 def _metadata(seen: Observation) -> dict[str, Any]:
@@ -82,10 +86,10 @@ class Provenance:
                 tags = event and event.asset_materialization and event.asset_materialization.tags
                 self._versions[outside] = (tags or {}).get(self._tag(outside), "unknown")
 
-    def tags(self, stage: str, *, rows_pending: bool) -> Mapping[str, str]:
-        """While rows are pending, an asset holds only a part of the sources, and so stays unsynced."""
+    def tags(self, stage: str, *, in_part: bool) -> Mapping[str, str]:
+        """An asset that is built `in_part` gets a version that is never observed, and so stays unsynced."""
         return {
-            self._tag(outside): version + _UNFINISHED * (rows_pending and outside is SOURCES)
+            self._tag(outside): version + _IN_PART * (in_part and outside is UNFINISHED)
             for outside, version in self._versions.items()
             if outside.feeds(stage)
         }

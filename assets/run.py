@@ -63,6 +63,8 @@ class BuildRun:
             return
         with self._failing_plainly(context.op_execution_context, asset):
             run = self._run or self._begin(context, selected)
+            if asset in run.selected:
+                self._log.begin(asset)
             with explained(run.context.workspace):
                 yield from results(run)
             self._owes_a_report &= asset != "report"
@@ -84,12 +86,12 @@ class BuildRun:
     ) -> dg.MaterializeResult[None]:
         assert self._run
         stage = asset if asset in STAGES else STAGES[-1]
-        pending = standing_after(self._run.context, stage).pending()
+        standing = standing_after(self._run.context, stage)
         return dg.MaterializeResult(
             asset_key=self._names.key(asset),
             metadata=figures_first(metadata),
             data_version=None if version is None else dg.DataVersion(version),
-            tags=self._provenance.tags(stage, rows_pending=bool(pending)),
+            tags=self._provenance.tags(stage, in_part=bool(standing.pending() or standing.model_errors)),
         )
 
     def close(self) -> None:
@@ -117,7 +119,10 @@ class BuildRun:
             self._error = self._error or str(error)
             self._owes_a_report &= not isinstance(error, BuildRunning)
             raise dg.Failure(str(error), allow_retries=False) from None
-        except (Exception, KeyboardInterrupt, dg.DagsterExecutionInterruptedError) as error:
+        except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
+            self._error = self._error or f"The run was stopped during `{step}`."
+            raise
+        except Exception as error:
             self._error = self._error or f"`{step}` did not finish: {error!r}"
             raise
 
@@ -131,16 +136,16 @@ class BuildRun:
     def _begin(self, context: dg.AssetExecutionContext, assets: set[str]) -> Run:
         build = self._build(self._terminal.until, None)
         self._owes_a_report = STAGES[-1] in assets
-        if "hub_dataset" in assets:
-            from rubricmill.workbench.publish import check_access
-
-            check_access(build.recipe)
         selected = [name for name in STAGES if name in assets]
         self._provenance = Provenance(context, build.recipe, self._names, selected)
         # A run that a script executes in its own process has no sensor to follow it up.
         can_go_on = self._from_command_line or context.run.remote_job_origin is not None
         running = build.running(selected, run_id=context.run.run_id, can_go_on=can_go_on)
         self._run = self._open.enter_context(running)
+        if "hub_dataset" in assets:
+            from rubricmill.workbench.publish import check_access
+
+            check_access(build.recipe)
         return self._run
 
 

@@ -1,7 +1,6 @@
 """What a run shows while it goes, in its log and its tags, and the account that closes it."""
 
 import time
-from collections import Counter
 from collections.abc import Callable
 
 import dagster as dg
@@ -9,6 +8,7 @@ import dagster as dg
 from assets.graph import Graph
 from rubricmill.build import Build, Run
 from rubricmill.build.standing import Standing, bill_of
+from rubricmill.core.text import counted
 from rubricmill.models.spending import Spending
 from rubricmill.workbench.glossary import REASONS
 
@@ -32,6 +32,10 @@ class RunLog:
         self.context.log.info(message)
         self._also_log(message)
 
+    def begin(self, stage: str) -> None:
+        assert self.build
+        self._tag(f"at {stage}", bill_of(self.build.context)[0].total())
+
     def progress(self, label: str, done: int, total: int | None) -> None:
         self._also_progress(label, done, total)
         if self.build and total and time.monotonic() - self._last_line > SECONDS_BETWEEN_PROGRESS_LINES:
@@ -45,7 +49,7 @@ class RunLog:
             return
         context = self.build.context
         standing = run.standing() if run else Standing(context, self.build.beyond, self.build.stages)
-        (bill, to_date), pending, outcome = bill_of(context), standing.pending(), _outcome(standing)
+        (bill, to_date), pending, outcome = bill_of(context), standing.pending(), standing.outcome()
         spent = bill.total()
         page, review = "/preview/report" if context.workspace.preview else "/report", self._graph.review_url
         lines = [
@@ -63,17 +67,9 @@ class RunLog:
 
     def _tag(self, rows: str, spent: Spending) -> None:
         """Tags show in the list of runs, where a run that left rows pending is as green as any other."""
-        tags = {"rows": rows, "spent": ", ".join(filter(None, [spent.price, f"{spent.calls:,} calls"]))}
+        named, cost = (
+            self._graph.names.of,
+            ", ".join(filter(None, [spent.price, counted(spent.calls, "call")])),
+        )
+        tags = {named("rows"): rows, named("spent"): cost}
         self.context.instance.add_run_tags(self.context.run.run_id, tags)
-
-
-def _outcome(standing: Standing) -> str:
-    steps, pending = standing.steps, sum(standing.pending().values())
-    if not steps:
-        return "No record has been read"
-    counts = Counter({"pending": pending})
-    counts["kept" if steps[-1].stage == "shards" else "standing"] = (
-        0 if standing.unfinished else steps[-1].rows_out
-    )
-    counts["dropped"] = steps[0].rows_in - counts.total()
-    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "No record"

@@ -71,10 +71,13 @@ def shards(graph: Graph) -> dg.AssetsDefinition:
             index = run_stage(context, run, NAME)
             standing = run.standing()
             if index and index.facts["exported"]:
-                shown = dataset_metadata(run.context) | {"what changed": index.facts["changes"]["summary"]}
+                shown = dataset_metadata(run.context) | {
+                    "all records": standing.outcome(),
+                    "what changed": index.facts["changes"]["summary"],
+                }
                 facts = {name: fact for name, fact in fact_metadata(index).items() if name not in _TOLD}
                 yield run_of(context, names).result(
-                    NAME, shown | account_metadata(standing, NAME) | facts, index.version
+                    NAME, shown | account_metadata(standing, NAME) | facts, index.facts["version"]
                 )
             else:
                 context.log.warning(why := _why_not_exported(run, index))

@@ -148,14 +148,10 @@ def batch_sensor(
         if not arrived and (waiting := build.context.models.waiting()):
             return dg.SkipReason(" ".join(waiting))
         # Go on as the run that began the wait did: with its budget, and publishing only if it would have.
-        earlier = [
-            run
-            for name in job_names
-            for run in context.instance.get_run_records(dg.RunsFilter(job_name=name), 1)
-        ]
-        if not earlier:
-            return dg.RunRequest(job_name=job_names[0])
-        return _again(max(earlier, key=lambda record: record.create_timestamp).dagster_run, job_names)
+        first = next(step.stage for step in build.funnel() if step.pending.get("batch"))
+        event = context.instance.get_latest_materialization_event(names.key(first))
+        earlier = event and context.instance.get_run_by_id(event.run_id)
+        return _again(earlier, job_names) if earlier else dg.RunRequest(job_name=job_names[0])
 
     return dg.SensorDefinition(
         name=names.of("batch_answered"),

@@ -54,8 +54,10 @@ class Admission(BaseModel):
             admission.path = _path(context) if saving else None
             if saving:
                 context.models.label_build(preview=preview)
-        elif saving and context.models.capped:
-            context.log("A whole build is unfinished, so this preview spends from its budget.")
+        elif saving:
+            context.models.bill_apart()
+            if context.models.capped:
+                context.log("A whole build is unfinished, so this preview spends from its budget.")
         attempt = admission.attempt if admission.goes_on_after else run_id
         admission.update(ended_in_run=None, goes_on_after=None, attempt=attempt)
         return admission

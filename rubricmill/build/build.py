@@ -8,6 +8,7 @@ from copy import copy
 
 import polars as pl
 
+from rubricmill.build.failures import note_begun, note_ended_well
 from rubricmill.build.lock import build_lock
 from rubricmill.build.run import Run, checked
 from rubricmill.build.stages import STAGES, after_sources, stage_class, stages_until
@@ -41,10 +42,14 @@ class Build:
         self, selected: Sequence[str], *, run_id: str | None = None, can_go_on: bool = False
     ) -> Iterator[Run]:
         """Hold the output folder for one run. `can_go_on`: the caller will start another if it asks."""
-        with build_lock(self.context.workspace.output), explained(self.context.workspace):
-            run = Run(self.context, selected, self.stages, run_id or uuid.uuid4().hex, can_go_on=can_go_on)
-            with closing(run):
+        workspace, run_id = self.context.workspace, run_id or uuid.uuid4().hex
+        with build_lock(workspace.output), explained(workspace):
+            if writes := selected and not workspace.preview:
+                note_begun(workspace, run_id)
+            with closing(Run(self.context, selected, self.stages, run_id, can_go_on=can_go_on)) as run:
                 yield run
+            if writes and run.has_ended_well:
+                note_ended_well(workspace)
 
     def run(
         self,

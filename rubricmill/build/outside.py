@@ -1,15 +1,19 @@
-"""The data that a build reads from outside, and a cheap way to see that it has changed."""
+"""What outdates a build apart from its settings, and a cheap way to see that it has changed."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from rubricmill.build.failures import last_failure
 from rubricmill.build.stages import ancestors
 from rubricmill.core.errors import RubricmillError
 from rubricmill.core.files import stamp_of
 from rubricmill.core.hashing import digest, file_sha256
+from rubricmill.core.workspace import Workspace
 from rubricmill.recipe import Recipe
+from rubricmill.reward.manifest import MANIFEST, read_manifest
+from rubricmill.runner.tables import TableStore
 from rubricmill.stages.decontaminate import benchmark_origins
 from rubricmill.stages.export.curriculum import log_files
 from rubricmill.stages.shared.sources import HubDataset, Origin, origins
@@ -44,6 +48,16 @@ def _logs(recipe: Recipe) -> Iterator[_Place]:
     )
 
 
+def _unfinished(recipe: Recipe) -> Iterator[_Place]:
+    workspace = Workspace(recipe.path(recipe.output))
+    yield _Place("the last run that failed", partial(last_failure, workspace))
+    index = TableStore(workspace.tables).index("shards")
+    if index and index.facts.get("exported"):
+        manifest = read_manifest(workspace.dataset)
+        for name in manifest.checksums if manifest else [MANIFEST]:
+            (workspace.dataset / name).stat()
+
+
 @dataclass(frozen=True)
 class Observation:
     stamps: list[tuple[str, str | None]] = field(default_factory=list)
@@ -54,7 +68,11 @@ class Observation:
 
     @property
     def version(self) -> str:
-        return "unreadable" if self.problem else digest(self.stamps)
+        return "unreadable" if self.problem else self.version_once_mended
+
+    @property
+    def version_once_mended(self) -> str:
+        return digest(self.stamps)
 
 
 @dataclass(frozen=True)
@@ -77,14 +95,16 @@ class Outside:
                 if is_slow:
                     seen.slow[label] = seen.stamps[-1][1]
         except (RubricmillError, OSError) as error:
-            # A file that has gone is a change like any other. The stage that needs it will fail on it.
-            return Observation(slow=dict(held), problem=str(error))
+            # A file that has gone is a change like any other.
+            return Observation(seen.stamps, dict(held), str(error))
         return seen
 
 
 SOURCES = Outside("sources", "raw_prompts", lambda recipe: recipe.sources, _sources)
+UNFINISHED = Outside("unfinished_work", "raw_prompts", lambda recipe: True, _unfinished)
 _ALL = (
     SOURCES,
+    UNFINISHED,
     Outside("benchmarks", "benchmark_index", lambda recipe: recipe.benchmarks, _benchmarks),
     Outside("edits", "draft_rubrics", lambda recipe: recipe.rubrics.edits, _edits),
     Outside("training_logs", "shards", lambda recipe: recipe.curriculum.feedback.logs, _logs),

@@ -152,10 +152,17 @@ class Run:
         return engine_of(self.context)
 
     @property
+    def has_ended_well(self) -> bool:
+        return self._is_over and not self._has_failed
+
+    @property
+    def _has_failed(self) -> bool:
+        return any(index.failure for index in self.results.values() if index)
+
+    @property
     def _is_over(self) -> bool:
         """A run that crashed never is, so the next one goes on with its allowance."""
-        failed = any(index.failure for index in self.results.values() if index)
-        return failed or any(name in self.results for name in self.selected[-1:])
+        return self._has_failed or any(name in self.results for name in self.selected[-1:])
 
     def _calls(self) -> int:
         return sum(usage.calls for usage in self.context.models.usage())

@@ -62,6 +62,21 @@ class Standing:
             counts += Counter({self.unfinished: self.steps[-1].rows_out})
         return dict(counts)
 
+    @property
+    def model_errors(self) -> int:
+        """They are dropped, but the next build tries them again."""
+        return sum(step.dropped.get("model_error", 0) for step in self.steps)
+
+    def outcome(self) -> str:
+        """Every record, in a few words."""
+        if not self.steps:
+            return "No record has been read"
+        last, counts = self.steps[-1], Counter(pending=sum(self.pending().values()))
+        is_exported = self.context.store.built(last.stage).facts.get("exported")
+        counts["kept" if is_exported else "not exported"] = 0 if self.unfinished else last.rows_out
+        counts["dropped"] = self.steps[0].rows_in - counts.total()
+        return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "No record"
+
     def accounts(self) -> pl.LazyFrame:
         """The ledger."""
         accounts = ledger.assemble(self.context.store, without=self.without)

@@ -15,3 +15,7 @@ def without_middle(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     return f"{text[: length // 2]}\n[{len(text) - length:,} characters left out]\n{text[-(length // 2) :]}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

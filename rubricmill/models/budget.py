@@ -66,6 +66,8 @@ class Reservation(Record):
     """The worst case of one request. A queued request keeps it until its batch comes back."""
 
     build: str
+    account: str | None = None
+    """The same as `build`, but for a preview that spends from that build's allowance."""
     stage: str
     role: Role
     model: str
@@ -130,6 +132,7 @@ class Allowance:
     def reservation_for(self, request: Request, max_tokens: int) -> Reservation:
         return Reservation(
             build=self._store.build,
+            account=self._store.account,
             stage=request.stage,
             role=request.role,
             model=request.model.name,
@@ -182,12 +185,12 @@ class Allowance:
                     f"""INSERT INTO {table} VALUES (?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
                     SET calls=calls+1, failed=failed+?5, prompt_tokens=prompt_tokens+?6,
                     reply_tokens=reply_tokens+?7, dollars=dollars+?8""",
-                    *(build, reservation.stage, reservation.role, reservation.model),
+                    *(reservation.account or build, reservation.stage, reservation.role, reservation.model),
                     *(failed, used.prompt, used.reply, dollars),
                 )
 
     def usage(self) -> list[Usage]:
-        found = self._store.execute("SELECT * FROM usage WHERE build=?", self._store.build)
+        found = self._store.execute("SELECT * FROM usage WHERE build=?", self._store.account)
         return [Usage(*row[1:]) for row in found]
 
     def mean_reply_tokens(self, role: str, model: str) -> float | None:

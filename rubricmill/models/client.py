@@ -234,6 +234,9 @@ class Models:
     def label_build(self, *, preview: bool) -> None:
         spending.label_build(self._state.store, preview=preview)
 
+    def bill_apart(self) -> None:
+        spending.bill_apart(self._state.store)
+
     def end_build(self) -> None:
         """The next call begins a new build, with a new allowance, and tries again what failed."""
         self._batch_files.withdraw()

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from rubricmill.core.text import counted
 from rubricmill.models.store import Store
 
 
@@ -54,7 +55,7 @@ class Spending:
     def __str__(self) -> str:
         if not self.calls:
             return "no model calls"
-        calls = f"{self.calls:,} model call{'s' * (self.calls > 1)}"
+        calls = counted(self.calls, "model call")
         return ", ".join(filter(None, [calls, f"{self.tokens:,} tokens", self.price]))
 
 
@@ -78,8 +79,17 @@ class Bill:
 
 
 def label_build(store: Store, *, preview: bool) -> None:
-    began = (store.note("build", store.build) or {}).get("began") or f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
-    store.set_note("build", store.build, {"began": began, "preview": preview})
+    began = (store.note("build", store.account) or {}).get(
+        "began"
+    ) or f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    store.set_note("build", store.account, {"began": began, "preview": preview})
+
+
+def bill_apart(store: Store) -> None:
+    """For a preview that spends from the allowance of a whole build."""
+    if store.account == store.build:
+        store.open_account()
+        label_build(store, preview=True)
 
 
 def bills(store: Store) -> list[Bill]:
@@ -99,7 +109,7 @@ def bills(store: Store) -> list[Bill]:
             prompt_tokens=prompt - most_prompt,
             reply_tokens=reply - most_reply,
             dollars=0.0 if dollars is None else round(dollars - (most or 0), 9),
-            unpriced_calls=calls if dollars is None else 0,
+            unpriced_calls=calls if dollars is None and prompt + reply else 0,
             unreported_calls=unknown,
             unreported_tokens=most_prompt + most_reply,
             unreported_dollars=most or 0.0,

@@ -42,6 +42,7 @@ class Store:
         self._lock = threading.RLock()
         self._database: sqlite3.Connection | None = None
         self._build: str | None = None
+        self._account: str | None = None
 
     def execute(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
@@ -90,9 +91,18 @@ class Store:
                 self._build = str(found[0][0])
         return self._build
 
+    @property
+    def account(self) -> str:
+        """Whose usage a call is. The allowance is always that of `build`."""
+        return self._account or self.build
+
+    def open_account(self) -> None:
+        self._account = uuid.uuid4().hex[:12]
+        self.execute("INSERT INTO builds (id, ended) VALUES (?, 1)", self._account)
+
     def end_build(self) -> None:
         self.execute("UPDATE builds SET ended=1 WHERE NOT ended")
-        self._build = None
+        self._build = self._account = None
 
     def failure(self, cause: object) -> RunError:
         return RunError(

@@ -11,6 +11,7 @@ STAGE_TITLES = {
     "rubrics": "Rubric tests",
     "difficulty": "Difficulty",
     "shards": "Selection",
+    "check": "Checking the servers",
 }
 
 REASONS = {

@@ -42,6 +42,7 @@ class Column:
     label: str
     notes: list[str]
     rating: float | None
+    correct: bool | None
     text: str | None = None
     """None for a probe, which is made when it is needed and not stored."""
     origin: str | None = None
@@ -77,16 +78,17 @@ class GradedRubric:
         }
         columns = []
         for key in [*labels, *sorted(graded - labels.keys())]:
-            rating = self._wholes.get(key, {}).get("rating")
+            whole = self._wholes.get(key, {})
+            found = whole.get("rating"), whole.get("correct")
             if row := responses.get(key):
                 rank = "better" if margins[key] > 0 else "worse" if margins[key] < 0 else "–"
                 notes = [rank, "held out" if row["use"] == "held_out" else "seen"]
-                columns.append(Column(key, labels[key], notes, rating, row["text"], row["origin"]))
+                columns.append(Column(key, labels[key], notes, *found, row["text"], row["origin"]))
             elif key.startswith(PADDED):
-                columns.append(Column(key, labels.get(key.removeprefix(PADDED), "probe"), ["padded"], rating))
+                columns.append(Column(key, labels.get(key.removeprefix(PADDED), "probe"), ["padded"], *found))
             else:
                 label = "junk" if key.startswith(JUNK) else "probe"
-                columns.append(Column(key, label, [key.removeprefix(JUNK)], rating))
+                columns.append(Column(key, label, [key.removeprefix(JUNK)], *found))
         return columns
 
     def scores(

@@ -2,6 +2,7 @@ from collections import Counter
 
 import dagster as dg
 import polars as pl
+import pytest
 
 from assets.run import BuildRun
 from pipelines.factory import definitions_for
@@ -157,10 +158,11 @@ def test_the_source_sensor_builds_a_change_once_when_it_has_settled(tmp_path, se
     assert launched == [False, True, False, False, False, True, False]
 
 
-def test_the_batch_sensor_resumes_once_results_are_in(tmp_path, instance):
+@pytest.mark.parametrize("job", ["build", "__ASSET_JOB"])
+def test_the_batch_sensor_resumes_once_results_are_in(tmp_path, instance, job):
     recipe = write_recipe(tmp_path, sums(4), models={"default": {"model": "offline", "batch": "files"}})
     assert not tick(recipe, "batch_answered", instance).run_requests
-    waiting = materialize(recipe, instance=instance, budget_calls=500)
+    waiting = materialize(recipe, *STAGES, job=job, instance=instance, budget_calls=500)
     assert waiting.success
     assert "shards" not in metadata(waiting)
     assert not tick(recipe, "batch_answered", instance).run_requests

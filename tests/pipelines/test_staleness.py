@@ -14,6 +14,7 @@ from rubricmill.workbench.sheet import write_spreadsheet
 from testbed.builds import served_by, write_recipe, write_rows
 from testbed.exports import files_of, word_problems
 from testbed.measured_pools import FEEDBACK
+from testbed.model_server import Fault
 from testbed.pools import questions
 from tests.pipelines.runs import failure, materialize, tick
 
@@ -82,6 +83,47 @@ def test_after_any_edit_one_run_of_the_unsynced_assets_is_a_whole_build(
     is_enough(since("shards"))
     edit(models=served_by(server, concurrency=3), budget={"calls": 9000})
     assert unsynced(recipe, instance) == set()
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"filters": {"max_tokens": 2}},
+        {"difficulty": {"keep": [0.7, 0.9]}},
+        {"gates": {"min_rows_ratio": 1}, "curriculum": {"size": 3}},
+        {"sources": ["gone.jsonl"]},
+        pytest.param(None, id="a model without its key"),
+    ],
+)
+def test_after_a_failed_edit_is_undone_one_run_makes_all_true_again(tmp_path, server, instance, fault):
+    keys = {"models": served_by(server), "difficulty": {"keep": [0, 1]}}
+    recipe = write_recipe(tmp_path, word_problems(12), **keys)
+    materialize(recipe, instance=instance)
+    write_recipe(
+        tmp_path, **keys | (fault or {"models": served_by(server, model="other", api_key_env="NOT_SET")})
+    )
+    assert not materialize(recipe, *unsynced(recipe, instance), instance=instance).success
+    write_recipe(tmp_path, **keys)
+    run = materialize(recipe, *unsynced(recipe, instance), instance=instance)
+    assert (run.success, unsynced(recipe, instance)) == (True, set())
+    assert Pipeline(recipe).ledger()["status"].to_list() == ["kept"] * 12
+    assert "Every gate passed" in (tmp_path / "build" / "report.html").read_text()
+
+
+def test_a_failed_call_and_a_deleted_shard_leave_the_assets_unsynced(tmp_path, server, instance):
+    rows, answer = word_problems(12), server.answer
+    recipe = write_recipe(tmp_path, rows, models=served_by(server, retries=0), difficulty={"keep": [0, 1]})
+    server.answer = lambda body: Fault(500) if rows[0]["prompt"] in str(body) else answer(body)
+    assert materialize(recipe, instance=instance).success
+    to_retry = unsynced(recipe, instance)
+    assert {"difficulty", "shards", "report"} <= to_retry
+    server.answer = answer
+    materialize(recipe, *to_retry, instance=instance)
+    assert (unsynced(recipe, instance), len(Pipeline(recipe).table("shards"))) == (set(), 12)
+
+    (shard := next(tmp_path.glob("build/dataset/data/train-*"))).unlink()
+    materialize(recipe, *unsynced(recipe, instance) or ["raw_prompts"], instance=instance)
+    assert (unsynced(recipe, instance), shard.exists()) == (set(), True)
 
 
 def test_an_asset_that_is_built_on_old_sources_stays_unsynced(tmp_path, server, instance):

@@ -8,12 +8,12 @@ from rubricmill.core.errors import Drop
 from rubricmill.core.hashing import digest
 from rubricmill.core.records import Record, Response, RoutedPrompt
 from rubricmill.models import CallEstimate
-from rubricmill.reward.spec import TASK_CRITERION
 from rubricmill.runner.stage import Row, Summary
 from rubricmill.stages.rubrics.contrast import find_pairs, pool_of
 from rubricmill.stages.rubrics.contrast_set import SHOWN_TO_WRITER, ContrastSet
 from rubricmill.stages.rubrics.effort import Effort
 from rubricmill.stages.rubrics.inputs.edit_status import REJECTED
+from rubricmill.stages.rubrics.inputs.edits import task_beside
 from rubricmill.stages.rubrics.inputs.imported import imported_criteria
 from rubricmill.stages.rubrics.leaks import require_clean_inputs
 from rubricmill.stages.rubrics.notes import note_tokens
@@ -35,7 +35,6 @@ from rubricmill.stages.shared.judging.small_models import is_small
 from rubricmill.stages.shared.leaks import LeakFinder
 from rubricmill.stages.shared.thinking import PolicyThinking, Thinking, ThinkingSeen
 from rubricmill.verifiers import checks
-from rubricmill.verifiers.kinds import task_verifier
 
 _KEPT_RESPONSES = "rubric_responses"
 _CATALOGUE_TOKENS = 900
@@ -99,13 +98,10 @@ class DraftRubrics(RubricStage):
         out += [*criteria, *contrast.pairs, *contrast.responses]
 
     def _with_task(self, prompt: RoutedPrompt, criteria: list[DraftCriterion]) -> list[DraftCriterion]:
-        """A rubric that a person has cut down to checks is one that junk can meet."""
-        only_checks = all(each.check for each in criteria) and not task_verifier(prompt.verifiers)
-        if not only_checks or self.recipe.reward.checks_alone:
+        if (task := task_beside(criteria, prompt, self.recipe.reward)) is None:
             return criteria
-        weight = sum(each.weight for each in criteria)
-        marks = {"id": prompt.id, "origin": "task", "fixed": True, "weight": weight, "given_weight": weight}
-        return [*criteria, DraftCriterion(**TASK_CRITERION.model_dump() | marks)]
+        marks = {"id": prompt.id, "origin": "task", "fixed": True, "given_weight": task.weight}
+        return [*criteria, DraftCriterion(**task.model_dump() | marks)]
 
     async def _contrast(
         self, prompt: RoutedPrompt, responses: list[Response], thinking: Thinking

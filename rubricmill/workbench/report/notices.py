@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from rubricmill.build.standing import Standing
+from rubricmill.core.text import counted
 from rubricmill.runner.tables import StageIndex
 from rubricmill.stages.shared.judging.trial import JudgeTrial
 from rubricmill.workbench.glossary import REASONS, STAGE_TITLES
@@ -49,8 +50,8 @@ def notices_of(
         yield Notice("warning", text)
     yield from (Notice("warning", text, "trial") for text in JudgeTrial(context).warnings())
     yield from (Notice("warning", text) for text in context.models.warnings[:_MOST_WARNINGS])
-    if errors := sum(step.dropped.get("model_error", 0) for step in steps):
-        text = f"Failed model calls cost {errors:,} prompts. The next build tries them again."
+    if errors := standing.model_errors:
+        text = f"Failed model calls cost {counted(errors, 'prompt')}. The next build tries them again."
         yield Notice("warning", text, "funnel")
     for index in indexes:
         for text in index.warnings[:_MOST_WARNINGS]:

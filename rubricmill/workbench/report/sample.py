@@ -9,6 +9,7 @@ from markupsafe import Markup
 from rapidfuzz.distance import Prefix
 
 from rubricmill.core.records import RoutedPrompt
+from rubricmill.core.text import clipped
 from rubricmill.runner.context import Context
 from rubricmill.stages.shared.judging.grading import Grader
 from rubricmill.workbench.graded_rubric import GradedRubric
@@ -22,7 +23,7 @@ _KEPT_FOR_EACH_OF_A_REASON = 8
 _SHARE_FOR_PROMPTS = 0.5
 _LONGEST_TURN = 20_000
 _LONGEST_RESPONSE = 6_000
-_LEAD = 300
+_LEAD = 100
 _ROLLOUTS = 4
 _GRADED = ("rubrics", "dropped_criteria", "contrasts", "verdicts", "response_grades", "rubric_responses")
 
@@ -30,7 +31,8 @@ _GRADED = ("rubrics", "dropped_criteria", "contrasts", "verdicts", "response_gra
 def rendered_rows(
     context: Context, database: duckdb.DuckDBPyConnection, render: Render, budget: int
 ) -> list[Markup]:
-    rows = _brief_rows(database)
+    index = context.store.index("shards")
+    rows = [row | {"is_exported": index and index.facts.get("exported")} for row in _brief_rows(database)]
     shown = fitting(int(budget * _SHARE_FOR_PROMPTS), render, rows)
     budget -= sum(len(fragment.encode()) for fragment in shown.values())
     first = [place for place in shown if rows[place]["is_brief"]][:_MOST_WITH_RESPONSES]
@@ -51,16 +53,11 @@ def fitting(budget: int, render: Render, rows: Rows) -> dict[int, Markup]:
     return fragments
 
 
-def telling_part(text: str, others: Iterable[str]) -> str:
-    """All of a response. Of a very long one, its start and the place where it parts from the others."""
-    if len(text) <= _LONGEST_RESPONSE:
-        return text
+def parted(text: str, others: Iterable[str]) -> tuple[str, str]:
+    """A long opening that another response has too, which the page folds away, and the rest."""
     shared = max((Prefix.similarity(text, other) for other in others if other != text), default=0)
-    start = min(shared - _LEAD, len(text) - _LONGEST_RESPONSE)
-    opening = f"{text[:_LEAD]}\n[… {start - _LEAD:,} characters that another response has too …]\n"
-    opening, start = (opening, start) if start > _LEAD else ("", 0)
-    left = len(text) - start - _LONGEST_RESPONSE
-    return opening + text[start : start + _LONGEST_RESPONSE] + f"\n[… {left:,} more characters]" * bool(left)
+    start = shared - _LEAD if shared > 3 * _LEAD else 0
+    return clipped(text[:start], _LONGEST_RESPONSE), clipped(text[start:], _LONGEST_RESPONSE)
 
 
 def _by_id(
@@ -140,7 +137,7 @@ def _with_responses(context: Context, database: duckdb.DuckDBPyConnection, rows:
             titled = [
                 (f"Response {c.label} ({c.origin})", c.text) for c in graded.columns if c.text is not None
             ]
-        responses = [(title, telling_part(text, (other for _, other in titled))) for title, text in titled]
+        responses = [(title, *parted(text, (other for _, other in titled))) for title, text in titled]
         return row | {"graded": graded, "responses": responses, "is_brief": False}
 
     return list(map(whole, rows))

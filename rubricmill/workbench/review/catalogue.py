@@ -15,7 +15,6 @@ from rubricmill.runner.tables import Table, TableStore
 
 _OPENING = 140
 _MOST_DOMAINS = 200
-_HAD_A_RUBRIC = ("rubric_inconsistent", "rubric_gameable", "rubric_rejected")
 _LEVEL = pl.col("evidence_level")
 _MISSED = pl.col("held_out_pairs") - pl.col("held_out_agreed")
 # The first that applies is shown, and ranks a rubric above all that have only a later one.
@@ -60,17 +59,15 @@ class Catalogue:
         }
 
     def progress(self, decided: Collection[str]) -> dict[str, int]:
-        rubrics = (
-            self._records.lazy().filter("has_rubric").select(pl.col("id").is_in(list(decided)).alias("done"))
-        )
-        counts = rubrics.select(rubrics=pl.len(), decided=pl.col("done").sum()).collect().row(0, named=True)
-        return counts | {"records": self._records.height}
+        done = _is_among(decided)
+        counts = self._records.select(rubrics=(pl.col("has_rubric") | done).sum(), decided=done.sum())
+        return counts.row(0, named=True) | {"records": self._records.height}
 
     def find(
         self, search: Search, decided: Collection[str], start: int, count: int
     ) -> tuple[int, list[dict[str, Any]]]:
         """How many records match, and some of them. The rubrics to review come most doubtful first."""
-        is_decided = pl.col("id").is_in(list(decided)) & pl.col("is_own")
+        is_decided = _is_among(decided)
         views = {"to_review": pl.col("has_rubric") & ~is_decided, "decided": is_decided, "all": pl.lit(True)}
         chosen = search.model_dump(include={"outcome", "source", "domain"}, exclude_defaults=True)
         tests = [views[search.view], *(pl.col(name) == value for name, value in chosen.items())]
@@ -110,7 +107,12 @@ class Catalogue:
             records = records.join(domains, on="id", how="left", maintain_order="left")
             records = records.with_columns(domain=pl.coalesce("routed", "domain")).drop("routed")
         ships = pl.col("status") != "dropped"
-        had_one = pl.col("reason").is_in(_HAD_A_RUBRIC).fill_null(False)
+        removed = (
+            tables["dropped_criteria"].scan().select("id").collect() if "dropped_criteria" in tables else None
+        )
+        had_one = pl.col("reason").eq_missing("rubric_rejected")
+        if removed is not None:
+            had_one |= pl.col("id").is_in(removed["id"].implode()).fill_null(False)
         return (
             records.join(_doubts(tables.get("rubric_results")), on="id", how="left", maintain_order="left")
             .with_columns(has_rubric=(pl.col("urgency").is_not_null() | had_one) & pl.col("is_own"))
@@ -143,6 +145,10 @@ class Catalogue:
             found |= pl.lit(texts.to_series()).gather(pl.col("read_at"))
             found |= _holds("detail", words)
         return self._records.select(found.fill_null(False)).to_series()
+
+
+def _is_among(ids: Collection[str]) -> pl.Expr:
+    return pl.col("id").is_in(list(ids)) & pl.col("is_own")
 
 
 def _holds(column: str, words: tuple[str, ...]) -> pl.Expr:

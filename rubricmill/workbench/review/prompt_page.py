@@ -2,14 +2,17 @@
 
 from dataclasses import asdict
 from functools import cached_property
+from statistics import median
 from typing import Any
 
 import orjson
 
 from rubricmill.core.records import Criterion, RoutedPrompt
+from rubricmill.core.text import clipped
 from rubricmill.runner.context import Context
 from rubricmill.stages.rubrics.inputs import edits
 from rubricmill.stages.rubrics.inputs.edits import Cells
+from rubricmill.stages.rubrics.weights import TIER_WEIGHTS
 from rubricmill.stages.shared.judging.eligibility import wants_rubric
 from rubricmill.stages.shared.judging.grading import Grader
 from rubricmill.workbench.explain.story import PromptRows
@@ -17,6 +20,8 @@ from rubricmill.workbench.glossary import EVIDENCE
 from rubricmill.workbench.graded_rubric import GradedRubric, Values
 from rubricmill.workbench.sheet.edits_file import Contents
 from rubricmill.workbench.sheet.export import exported_rows, with_dropped
+
+_ARGUMENTS = 150
 
 
 class PromptPage:
@@ -30,7 +35,10 @@ class PromptPage:
         return {
             "messages": read.get("rendered") or read.get("messages", []),
             "answer": read.get("answer"),
-            "verifiers": [entry["name"] for entry in read.get("verifiers", [])],
+            "verifiers": [
+                clipped(" ".join((each["name"], each["arguments"])), _ARGUMENTS)
+                for each in read.get("verifiers", [])
+            ],
             "passes": [measured["passes"], measured["rollouts"]] if measured.get("rollouts") else None,
             "responses": self._responses(),
             "rubric": self._rubric(saved) if self._can_have_a_rubric(saved) else None,
@@ -48,10 +56,17 @@ class PromptPage:
             text or by_mark.get(edits.exported_mark(row)) for text, row in zip(own, rows, strict=True)
         ]
         criteria = list(live.values())
-        stakes = dict(zip(live, graded.stakes(criteria), strict=True))
+        task = (
+            edits.task_beside(criteria, self._prompt, self._context.recipe.reward)
+            if edit and criteria
+            else None
+        )
+        criteria += filter(None, [task])
+        stakes = dict(zip(live, graded.stakes(criteria), strict=False))
         stand_ins = {each.text: text for place, each in live.items() if (text := graded_as[place])}
         return {
             "decision": edit and edit.decision,
+            "added": task and task.text,
             "scores": graded.scores(criteria, stand_ins) if criteria else {},
             "criteria": [
                 self._criterion(live.get(place), text, stakes.get(place))
@@ -74,13 +89,16 @@ class PromptPage:
 
     def _rubric(self, saved: Contents) -> dict[str, Any]:
         graded, prompt_id, turns = self._graded, self._rows.id, self._routed["rendered"]
-        exported = exported_rows(prompt_id, turns, self._rows("rubrics"), self._rows("dropped_criteria"))
+        result = next(iter(self._rows("rubric_results")), None)
+        # Once an edit is built, the tables no longer hold the rubric that withdrawing it brings back.
+        is_persons = bool(result and result["evidence_level"].startswith("person_"))
+        built = [[] if is_persons else self._rows(name) for name in ("rubrics", "dropped_criteria")]
+        exported = exported_rows(prompt_id, turns, *built)
         own = [{name: row[name] for name in edits.COLUMNS} for row in saved.rubrics.get(prompt_id, [])]
         if prompt_id in saved.decisions:
             rows = with_dropped(own, exported)
         else:
-            rows = [exported[0] | {"note": " ".join(row["note"] for row in own).strip()}, *exported[1:]]
-        result = next(iter(self._rows("rubric_results")), None)
+            rows = [exported[0] | {"note": edits.note_in(own)}, *exported[1:]]
         try:
             tried = self.tried(rows)
         except ValueError as error:
@@ -92,6 +110,9 @@ class PromptPage:
             "result": result and result | {"meaning": EVIDENCE.get(result["evidence_level"], "")},
             "columns": [asdict(each) | {"text": None} for each in graded.columns],
             "pairs": graded.pairs,
+            "is_persons": is_persons,
+            "formula": self._context.recipe.reward.formula,
+            "tier_weights": _tier_weights(graded.criteria),
             "built_scores": graded.scores(graded.criteria) if graded.criteria else {},
             "tried": tried,
         }
@@ -113,7 +134,11 @@ class PromptPage:
         if not self._routed:
             return False
         has_one = self._graded.criteria or self._rows.id in saved.decisions
-        return bool(has_one) or wants_rubric(self._context.recipe, RoutedPrompt.model_validate(self._routed))
+        return bool(has_one) or wants_rubric(self._context.recipe, self._prompt)
+
+    @cached_property
+    def _prompt(self) -> RoutedPrompt:
+        return RoutedPrompt.model_validate(self._routed)
 
     @cached_property
     def _routed(self) -> Values:
@@ -121,4 +146,10 @@ class PromptPage:
 
     @cached_property
     def _graded(self) -> GradedRubric:
-        return GradedRubric(Grader(self._context), RoutedPrompt.model_validate(self._routed), self._rows)
+        return GradedRubric(Grader(self._context), self._prompt, self._rows)
+
+
+def _tier_weights(criteria: list[Criterion]) -> dict[str, float]:
+    """On the rubric's own scale: an imported one may give ten points where ours give one."""
+    scale = max(1, round(median([each.weight / TIER_WEIGHTS[each.tier] for each in criteria] or [1])))
+    return {tier: round(weight * scale, 3) for tier, weight in TIER_WEIGHTS.items()}

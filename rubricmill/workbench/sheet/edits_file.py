@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 
 from filelock import FileLock
@@ -70,15 +69,12 @@ class EditsFile:
         """Put `rows` in the place of the revision `base`, and return the new one."""
         with self._held():
             before = self.contents()
-            # The first is a save that is sent again, because its answer was lost.
-            if before.revision(prompt_id) == revision_of(rows):
-                return revision_of(rows)
+            own = _over(before.rubrics.get(prompt_id, []), rows)
+            # A save is sent again if its answer was lost.
+            if before.revision(prompt_id) == revision_of(own):
+                return revision_of(own)
             if before.revision(prompt_id) != base:
                 raise Conflict("This rubric was changed in another tab, or in the file itself.")
-            blank = dict.fromkeys(COLUMNS, "") | {"id": prompt_id}
-            # Row by row, so that what the user wrote in columns of their own stays.
-            pairs = zip_longest(before.rubrics.get(prompt_id, []), rows, fillvalue=blank)
-            own = [old | new for old, new in pairs]
             after = _replaced(before.rows, prompt_id, own)
             self._write(after, prompt_id, own)
             others = {key: decision for key, decision in before.decisions.items() if key != prompt_id}
@@ -113,6 +109,15 @@ class EditsFile:
                     f"{self.path.name} has a formula among the rubrics, whose value a save would lose. "
                     "Paste its value in its place."
                 ) from None
+
+
+def _over(old: list[Cells], new: list[Cells]) -> list[Cells]:
+    """Each criterion in the row that it had, so that it stays beside what the user wrote about it."""
+    unplaced, blank, placed = list(new), dict.fromkeys(COLUMNS, "") | {"id": new[0]["id"]}, []
+    for row in old:
+        place = next((n for n, each in enumerate(unplaced) if each["details"] == row["details"]), None)
+        placed.append(row | (blank if place is None else unplaced.pop(place)))
+    return placed + unplaced
 
 
 def _replaced(rows: list[Cells], prompt_id: str, own: list[Cells]) -> list[Cells]:

@@ -8,7 +8,16 @@ import polars as pl
 from rubricmill.core.errors import InputError
 from rubricmill.runner.context import Context
 from rubricmill.runner.tables import Span
-from rubricmill.stages.rubrics.inputs.edits import Cells, Edit, exported_mark, read_edits, rows_of
+from rubricmill.stages.rubrics.inputs.edits import (
+    Cells,
+    Edit,
+    by_id,
+    exported_mark,
+    note_in,
+    read_edits,
+    read_rows,
+    rows_of,
+)
 from rubricmill.workbench.graded_rubric import FAILED_WHOLE, Values, as_criterion, criteria_of
 from rubricmill.workbench.sheet.spreadsheet import write_spreadsheet
 
@@ -24,10 +33,11 @@ def write_sheet(context: Context, path: Path) -> int:
         raise InputError(f"{path} exists, and may hold someone's edits. Name a new file.")
     named = context.recipe.rubrics.edits
     edits = read_edits(context.recipe.path(named)) if named else {}
+    earlier = by_id(read_rows(context.recipe.path(named))) if named else {}
     built = pl.concat(context.table(name).scan().select("id") for name in _TABLES).unique().collect()
     if not (count := len({*built["id"], *edits})):
         raise InputError("The build has no rubric. Prompts with an answer, tests or checks need none.")
-    write_spreadsheet(path, _rows(context, edits))
+    write_spreadsheet(path, _rows(context, edits, earlier))
     return count
 
 
@@ -50,7 +60,7 @@ def with_dropped(edited: list[Cells], exported: list[Cells]) -> list[Cells]:
     return [*edited, *(row | {"prompt": "", "exported": mark} for row in lacking)]
 
 
-def _rows(context: Context, edits: Mapping[str, Edit]) -> Iterator[Cells]:
+def _rows(context: Context, edits: Mapping[str, Edit], earlier: Mapping[str, list[Cells]]) -> Iterator[Cells]:
     unwritten, prompts = dict(edits), context.table("routed_prompts")
     for span in Span.covering(prompts.rows, prompts.text_bytes):
         shipped, removed, results = (
@@ -62,13 +72,14 @@ def _rows(context: Context, edits: Mapping[str, Edit]) -> Iterator[Cells]:
             if key in edits:
                 yield from with_dropped(unwritten.pop(key).rows, rows)
             else:
-                yield from [rows[0] | {"note": _note(results.get(key, []), removed.get(key, []))}, *rows[1:]]
+                failed = _failures(results.get(key, []), removed.get(key, []))
+                yield from [rows[0] | {"note": note_in(earlier.get(key, [])), "failed": failed}, *rows[1:]]
     yield from (row for edit in unwritten.values() for row in edit.rows)
 
 
-def _note(results: list[Values], removed: list[Values]) -> str:
+def _failures(results: list[Values], removed: list[Values]) -> str:
     if results:
-        return f"Failed: {', '.join(failed)}." if (failed := results[0]["failed"]) else ""
+        return ", ".join(results[0]["failed"])
     why = next(
         (f" as {row['reason']}: {row['detail']}" for row in removed if row["reason"] in FAILED_WHOLE), ""
     )

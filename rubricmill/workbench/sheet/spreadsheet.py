@@ -11,7 +11,15 @@ from rubricmill.core.files import replacing_named
 from rubricmill.stages.rubrics.inputs.edits import COLUMNS, NEEDS_GUARD, Cells, id_in
 
 _MOST_ROWS = 1_048_575
-_WIDTHS = {"id": 23, "prompt": 60, "criterion": 80, "note": 30, "dropped": 60, "why_dropped": 40}
+_WIDTHS = {
+    "id": 23,
+    "prompt": 60,
+    "criterion": 80,
+    "note": 30,
+    "failed": 30,
+    "dropped": 60,
+    "why_dropped": 40,
+}
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -36,7 +44,13 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[list[str]]) ->
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(columns)
-        writer.writerows([f"'{cell}" if NEEDS_GUARD.match(cell) else cell for cell in row] for row in rows)
+        # The user's own columns go back as they came.
+        ours = [name in COLUMNS for name in columns]
+        for row in rows:
+            guarded = zip(row, ours, strict=True)
+            writer.writerow(
+                f"'{cell}" if guard and NEEDS_GUARD.match(cell) else cell for cell, guard in guarded
+            )
 
 
 def _write_workbook(path: Path, columns: Sequence[str], rows: Iterable[list[str]]) -> None:
@@ -76,7 +90,9 @@ def amend_workbook(source: Path, target: Path, prompt_id: str, rows: Sequence[Ce
     lines = (
         line for sheet in book.worksheets if sheet.sheet_state == "visible" for line in sheet.iter_rows()
     )
-    header = next(line for line in lines if {"id", "criterion", "exported"} <= set(map(_name, line)))
+    header = next((line for line in lines if {"id", "criterion", "exported"} <= set(map(_name, line))), None)
+    if header is None:
+        raise InputError(f"{source} has none of the columns that `rubricmill sheet` writes.")
     sheet, top, columns = header[0].parent, header[0].row, {_name(cell): cell.column for cell in header}
     for name in COLUMNS:
         if name not in columns:

@@ -149,7 +149,11 @@ def test_a_rubric_that_failed_is_exported_and_ships_only_once_it_is_approved(mil
     assert mill.build(rows, rubrics=lax).ledger()["reason"].to_list() == ["rubric_inconsistent", None]
     path = export(mill, "edits.csv")
     first, *others = read_rows(path)
-    assert (first["criterion"], "dropped this rubric" in first["note"], read_edits(path)) == (TASK, True, {})
+    assert (first["criterion"], "dropped this rubric" in first["failed"], read_edits(path)) == (
+        TASK,
+        True,
+        {},
+    )
     write_spreadsheet(path, [first | {"decision": "approve"}, *others])
     build = mill.build(rows, rubrics=lax | {"edits": "edits.csv"})
     assert (mill.rows("rubric_results")[0]["evidence_level"], *outcomes(build).values()) == (
@@ -190,3 +194,11 @@ def test_a_pattern_of_sources_passes_over_the_edits(mill):
     write_spreadsheet(mill.folder / "edits.csv", rows_of(ID, "An edited prompt", CRITERIA, ""))
     build = mill.build(None, until="raw_prompts", sources=["*.csv"], rubrics={"edits": "edits.csv"})
     assert build.ledger()["file"].to_list() == ["pool.csv"]
+
+
+def test_a_note_alone_is_carried_to_the_next_export(mill):
+    mill.build(questions(1))
+    first, *others = read_rows(path := export(mill, "edits.csv"))
+    write_spreadsheet(path, [first | {"note": "Ask the clinic."}, *others])
+    mill.build(questions(1), rubrics={"edits": "edits.csv"})
+    assert read_rows(export(mill, "again.csv"))[0]["note"] == "Ask the clinic."

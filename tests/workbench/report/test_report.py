@@ -8,7 +8,7 @@ from rubricmill import Pipeline
 from rubricmill.core.errors import InputError, RunError
 from rubricmill.workbench.report import write_report
 from rubricmill.workbench.report.overlap import side_by_side
-from rubricmill.workbench.report.sample import telling_part
+from rubricmill.workbench.report.sample import parted
 from testbed.browser import browser_page
 from testbed.builds import served_by, write_recipe, write_rows
 from testbed.exports import ADVICE, quick_build, word_problems
@@ -146,6 +146,20 @@ def test_a_quiet_night_and_a_preview_keep_the_cost_and_the_last_change(tmp_path,
     assert "2 added" in text_of(quiet, "changes")
 
 
+def test_a_preview_beside_an_unfinished_build_has_its_own_cost(tmp_path):
+    with ModelServer(lambda body: Fault(401)) as server:
+        with pytest.raises(InputError):
+            built(tmp_path, server, word_problems(5))
+        server.answer, refused = SimulatedModel(), len(server.requests)
+        built(tmp_path, server, limit=2)
+        whole = text_of(built(tmp_path, server), "cost")
+    assert "This build: 16 model calls" in text_of(tmp_path / "build" / "preview" / "report.html", "cost")
+    assert (f"This build: {refused + 24} model calls" in whole, "preview 16 model calls" in whole) == (
+        True,
+        True,
+    )
+
+
 def test_old_figures_stand_under_the_band_that_they_were_measured_with(tmp_path, server):
     built(tmp_path, server, word_problems(5))
     report = write_report(quick_build(tmp_path, server, difficulty={"keep": [0.4, 0.6]}).context)
@@ -186,14 +200,15 @@ def test_a_small_set_has_every_record_whole_and_each_grid_its_scores(tmp_path, s
     )
     rows = text_of(report, "rows")
     assert (rows.startswith("Every record"), body_of(report).count('<details class="row"')) == (True, 122)
-    assert all(text.strip() in rows for text in (long["prompt"], *pair.values()))
+    assert long["prompt"] in rows
+    assert (rows.count("the flour."), "So weigh it. " * 9 in rows, "Guess." in rows) == (120, True, True)
     assert re.search(r"Score( [01]\.\d\d){4}", rows)
 
 
 def test_very_long_responses_are_shown_where_they_differ():
     texts = ["Alike. " * 3000 + ending + " More." * 3000 for ending in ("Right.", "Wrong.")]
-    first, second = (telling_part(text, texts) for text in texts)
-    assert ("Right." in first, "Wrong." in second, len(first) < 7000) == (True, True, True)
+    (_, first), (_, second) = (parted(text, texts) for text in texts)
+    assert ("Right." in first[:200], "Wrong." in second[:200], len(first) < 7000) == (True, True, True)
 
 
 @pytest.mark.integration

@@ -137,3 +137,37 @@ def test_a_second_tab_is_asked_before_it_saves_over_the_first(recipe):
         is_saved(second)
         assert last_criterion() == "Is the second tab's."
         expect(first.locator(".grid")).to_contain_text("Is the second tab's.")
+        press(first, "u")
+        expect(first.get_by_text("undoing your change would erase that")).to_be_visible()
+        assert last_criterion() == "Is the second tab's."
+
+
+def test_a_rebuild_a_reload_and_a_click_elsewhere_lose_nothing(recipe):
+    steps, lock = next(iter(FACETS)), recipe.with_name("~$edits.csv")
+    with served(recipe) as (address, _), browser_page() as page:
+        opened(page, address)
+        press(page, "j", "ArrowDown", "+")
+        is_saved(page)
+        key = page.url.partition("#")[2]
+        Pipeline(recipe).build()
+        expect(page.locator("#rubric")).to_contain_text("As built: A person edited it.")
+        expect(page.locator("tr[aria-current] .criterion")).to_have_text(steps)
+
+        page.keyboard.type(f"c{steps}")
+        expect(page.locator(".editor")).to_have_value(steps)
+        page.locator("#records li").first.click()
+        expect(page.get_by_text("stands twice")).to_be_visible()
+        press(page, "Escape")
+
+        lock.touch()
+        write(page, "c", "Names a first step.")
+        expect(page.locator("#notices")).to_contain_text("open in a spreadsheet program")
+        page.reload()
+        expect(page.locator(".grid")).to_contain_text("Names a first step.")
+        expect(page.locator("#records li")).to_have_count(4)
+        write(page, "n", "Checked.")
+        expect(page.locator("#rubric")).to_contain_text("Note: Checked.")
+        lock.unlink()
+        is_saved(page)
+    edit = read_edits(recipe.with_name("edits.csv"))[key]
+    assert (edit.criteria[-1].text, edit.note) == ("Names a first step.", "Checked.")

@@ -9,12 +9,14 @@ import pytest
 
 from rubricmill import Pipeline, reward
 from rubricmill.build.lock import build_lock
+from rubricmill.core.records import Check, Criterion
+from rubricmill.stages.rubrics.inputs import edits
 from rubricmill.stages.rubrics.inputs.edits import read_edits
 from rubricmill.workbench.review import reviewing
-from testbed.builds import write_recipe, write_rows
+from testbed.builds import served_by, write_recipe, write_rows
 from testbed.exports import rows_of, word_problems
 from testbed.pools import questions
-from testbed.simulated_model import TASK
+from testbed.simulated_model import FACETS, TASK
 from tests.workbench.review.texts import LONG, VAGUE
 
 
@@ -166,6 +168,52 @@ def test_a_rejection_can_be_withdrawn_after_the_build_has_dropped_the_prompt(pag
     assert [row["criterion"] for row in rejected["rows"]] == [row["criterion"] for row in rubric["rows"]]
     page.ask(f"prompts/{key}/save", {"rows": rejected["built_rows"], "base": rejected["revision"]})
     assert "rubric_rejected" not in Pipeline(recipe).build().dropped
+
+
+def test_withdrawing_an_edit_that_is_built_does_not_leave_it_to_be_approved(page, recipe):
+    key, rubric = page.rubric(ASKED)
+    page.ask(
+        f"prompts/{key}/save",
+        {"rows": changed(rubric["rows"], 1, criterion="Bad."), "base": rubric["revision"]},
+    )
+    Pipeline(recipe).build()
+    _, built = page.rubric(ASKED)
+    page.ask(f"prompts/{key}/save", {"rows": built["built_rows"], "base": built["revision"]})
+    _, withdrawn = page.rubric(ASKED)
+    assert (
+        page.refusal(f"prompts/{key}/try", {"rows": changed(withdrawn["rows"], 0, decision="approve")})[0]
+        == 422
+    )
+    Pipeline(recipe).build()
+    assert page.rubric(ASKED)[1]["rows"] == rubric["rows"]
+
+
+def test_a_rubric_of_checks_alone_is_scored_with_the_task_that_the_build_adds(page, recipe):
+    key, rubric = page.rubric(ASKED)
+    check = Check(name="punctuation:no_comma")
+    rows = edits.rows_of(key, "", [Criterion(text="Uses no comma.", check=check)], "")
+    rows = changed(rows, 0, decision="approve")
+    added = page.ask(f"prompts/{key}/try", {"rows": rows})["added"]
+    page.ask(f"prompts/{key}/save", {"rows": rows, "base": rubric["revision"]})
+    Pipeline(recipe).build()
+    assert Pipeline(recipe).table("rubrics").filter(id=key)["text"].to_list() == ["Uses no comma.", added]
+    _, built = page.rubric(ASKED)
+    assert built["tried"]["scores"] == built["built_scores"]
+
+
+def test_an_imported_rubric_keeps_its_scale_and_is_listed_though_it_was_dropped(tmp_path, server):
+    points = [{"criterion": text, "points": 10 - 3 * n} for n, text in enumerate(list(FACETS)[:3])]
+    answer, rows = server.answer, [{"prompt": ASKED, "rubric": points}, *word_problems(3)]
+    server.answer = lambda body: "The same." if body["messages"][-1]["content"] == ASKED else answer(body)
+    recipe = write_recipe(tmp_path, rows, models=served_by(server), difficulty={"keep": [0, 1]})
+    assert Pipeline(recipe).build().dropped == {"no_contrast": 1}
+    with reviewing(recipe, 0) as address:
+        assert Client(address).find(view="to_review")["total"] == 1
+        assert Client(address).rubric(ASKED)[1]["tier_weights"] == {
+            "essential": 10,
+            "important": 7,
+            "optional": 3,
+        }
 
 
 @pytest.mark.parametrize(

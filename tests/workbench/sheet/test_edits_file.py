@@ -11,7 +11,7 @@ from rubricmill.workbench.sheet.edits_file import Conflict, EditsFile
 from rubricmill.workbench.sheet.naming import name_edits_file
 
 FIRST, SECOND, THIRD = ("12345678901234567e89", "b" * 20, "c" * 20)
-RELEASED_COLUMNS = [name for name in COLUMNS if "dropped" not in name]
+RELEASED_COLUMNS = [name for name in COLUMNS if name not in ("failed", "dropped", "why_dropped")]
 
 
 def rubric(key, *texts, decision="approve"):
@@ -27,7 +27,9 @@ def texts_in(path):
 def path(request, tmp_path):
     rows = [*rubric(FIRST, "Is right.", "Is short."), *rubric(SECOND, "=Is kind.")]
     columns = [*RELEASED_COLUMNS, "Owner"]
-    write_spreadsheet(tmp_path / request.param, [row | {"Owner": "legal"} for row in rows], columns)
+    write_spreadsheet(
+        tmp_path / request.param, [row | {"Owner": f"-{n}"} for n, row in enumerate(rows)], columns
+    )
     return tmp_path / request.param
 
 
@@ -36,21 +38,26 @@ def opened(path):
 
 
 def test_a_save_changes_one_rubric_and_keeps_the_users_own_columns(path):
-    edits = opened(path)
-    revision = edits.save(
-        FIRST, rubric(FIRST, "Is right.", "Is brief.", "=1+1"), edits.contents().revision(FIRST)
-    )
+    edits, rows = opened(path), rubric(FIRST, "=1+1", "Is short.", "Is right.")
+    rows[1]["criterion"] = "Is brief."
+    revision = edits.save(FIRST, rows, edits.contents().revision(FIRST))
     edits.save(THIRD, rubric(THIRD, "Is new."), edits.contents().revision(THIRD))
     assert texts_in(path) == {
         FIRST: ["Is right.", "Is brief.", "=1+1"],
         SECOND: ["=Is kind."],
         THIRD: ["Is new."],
     }
-    assert [row["Owner"] for row in read_rows(path)] == ["legal", "legal", "", "legal", ""]
+    assert [row["Owner"] for row in read_rows(path)] == ["-0", "-1", "", "-2", ""]
     assert opened(path).contents().revision(FIRST) == revision
 
     edits.save(FIRST, rubric(FIRST, "Is right.", decision=""), revision)
     assert set(texts_in(path)) == set(opened(path).contents().decisions) == {SECOND, THIRD}
+
+
+def test_a_file_whose_rows_were_all_deleted_takes_new_ones(path):
+    write_spreadsheet(path, [])
+    opened(path).save(THIRD, rubric(THIRD, "Is new."), opened(path).contents().revision(THIRD))
+    assert texts_in(path) == {THIRD: ["Is new."]}
 
 
 def test_two_writers_lose_nothing(path):

@@ -14,22 +14,25 @@ import orjson
 from rubricmill.core.errors import Drop, InputError
 from rubricmill.core.hashing import digest
 from rubricmill.core.plugins import is_plugin
-from rubricmill.core.records import Check, Criterion, Record, Tier
+from rubricmill.core.records import Check, Criterion, Record, RoutedPrompt, Tier
 from rubricmill.core.values import text_of
+from rubricmill.recipe.reward import Reward
+from rubricmill.reward.spec import TASK_CRITERION
 from rubricmill.stages.rubrics.records import DraftCriterion
 from rubricmill.stages.rubrics.replies import Kind
 from rubricmill.stages.rubrics.weights import TIER_WEIGHTS
 from rubricmill.stages.rubrics.wording import worded_as_avoidance
 from rubricmill.stages.shared.sources import read_file
 from rubricmill.verifiers import checks
+from rubricmill.verifiers.kinds import task_verifier
 
 EDITS_VERSION = 1
 COLUMNS = (
     *("id", "prompt", "decision", "criterion", "kind", "tier", "weight", "note"),
-    *("dropped", "why_dropped", "exported", "details"),
+    *("failed", "dropped", "why_dropped", "exported", "details"),
 )
 # These decide nothing. A dropped criterion has its own column, so that no slip can put it back in a rubric.
-_OPTIONAL = ("prompt", "note", "dropped", "why_dropped")
+_OPTIONAL = ("prompt", "note", "failed", "dropped", "why_dropped")
 Decision = Literal["approved", "edited", "rejected"]
 Cells = dict[str, str]
 T = TypeVar("T", bound=str)
@@ -76,6 +79,13 @@ class Edit:
             fields = each.model_dump() | {"check": check, "tags": [*each.tags, f"person:{self.decision}"]}
             criteria.append(DraftCriterion(**fields, id=self.id, origin="person", given_weight=each.weight))
         return criteria
+
+
+def task_beside(criteria: Sequence[Criterion], prompt: RoutedPrompt, settings: Reward) -> Criterion | None:
+    """What a rubric that a person has cut down to checks also needs, since junk can meet those."""
+    if not all(each.check for each in criteria) or task_verifier(prompt.verifiers) or settings.checks_alone:
+        return None
+    return TASK_CRITERION.model_copy(update={"weight": sum(each.weight for each in criteria)})
 
 
 def decision_on(draft: Sequence[DraftCriterion]) -> str | None:
@@ -129,8 +139,10 @@ def _cells(criterion: Criterion) -> Cells:
 
 def read_edits(path: Path) -> dict[str, Edit]:
     """By id. Rubrics that nobody touched are left out."""
-    edits = {}
-    for prompt_id, rows in by_id(read_rows(path)).items():
+    edits, rubrics = {}, by_id(read_rows(path))
+    if not rubrics:
+        raise InputError(f"{path} holds no rubric. `rubricmill sheet` writes a file to edit.")
+    for prompt_id, rows in rubrics.items():
         try:
             edit = edit_of(prompt_id, rows)
         except ValueError as error:
@@ -160,16 +172,16 @@ def read_rows(path: Path) -> list[Cells]:
         if not cells["id"] and (given := cells["criterion"] or cells["decision"]):
             raise InputError(f"{path}: the row with `{given}` has no `id`. Copy it from its rubric's rows.")
         own = {name: value for name, value in record.items() if name.strip().casefold() not in COLUMNS}
-        rows.append(
-            cells | {name: _unguarded(text, path) for name, text in own.items() if isinstance(text, str)}
-        )
-    if not any(row["id"] for row in rows):
-        raise InputError(f"{path} holds no rubric. `rubricmill sheet` writes a file to edit.")
+        rows.append(cells | {name: text for name, text in own.items() if isinstance(text, str)})
     return rows
 
 
 def id_in(cell: str) -> str:
     return cell.strip().lstrip("'").lower()
+
+
+def note_in(rows: Iterable[Cells]) -> str:
+    return " ".join(dict.fromkeys(row["note"] for row in rows if row["note"]))
 
 
 def by_id(rows: Iterable[Cells]) -> dict[str, list[Cells]]:
@@ -192,7 +204,7 @@ def edit_of(prompt_id: str, rows: list[Cells]) -> Edit | None:
     decisions = {_DECISIONS[word] for word in words}
     if len(decisions) > 1:
         raise ValueError("it is both approved and rejected. A decision is on the whole rubric.")
-    note = " ".join(dict.fromkeys(row["note"] for row in rows if row["note"]))
+    note = note_in(rows)
     if "reject" in decisions:
         return Edit(prompt_id, "rejected", exported, [], note, rows)
     criteria = [criterion_in(row) for row in rows if row["criterion"]]

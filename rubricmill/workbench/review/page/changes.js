@@ -12,8 +12,17 @@ export const noted = (rows, note) => onlyFirst(rows, "note", note);
 export const reworded = (rows, place, criterion) => changed(rows, place, { criterion });
 export const weighted = (rows, place, weight) => changed(rows, place, { weight });
 export const nextKind = (rows, place) => changed(rows, place, { kind: following(KINDS, rows[place].kind) });
-export const nextTier = (rows, place) =>
-  changed(rows, place, { tier: following(TIERS, rows[place].tier), weight: "" });
+
+export function nextTier(rows, place, weights) {
+  const tier = following(TIERS, rows[place].tier);
+  return changed(rows, place, { tier, weight: String(weights[tier]) });
+}
+
+/** Equal for two versions of a rubric that say the same, in whatever order. */
+export function meaningOf(rows) {
+  const live = rows.filter((row) => row.criterion).map((row) => [row.criterion.trim().replace(/\s+/g, " "), row.kind, row.tier, row.weight]);
+  return JSON.stringify([live.map(String).sort(), noteOf(rows), rows.find((row) => row.decision)?.decision]);
+}
 
 export function removedOrRestored(rows, place) {
   const { criterion, dropped, why_dropped } = rows[place];
@@ -21,8 +30,8 @@ export function removedOrRestored(rows, place) {
   return changed(rows, place, criterion ? removed : { criterion: dropped, dropped: "" });
 }
 
-export function added(rows, criterion) {
+export function added(rows, criterion, weights) {
   const exported = rows.find((row) => row.exported)?.exported ?? "";
   const blank = Object.fromEntries(Object.keys(rows[0]).map((column) => [column, ""]));
-  return [...rows, { ...blank, criterion, kind: "principle", tier: "important", exported }];
+  return [...rows, { ...blank, criterion, kind: "principle", tier: "important", weight: String(weights.important), exported }];
 }

@@ -3,6 +3,7 @@ import { element, pill, quiet } from "./dom.js";
 
 const VERDICTS = { met: ["●", "met"], partly: ["◐", "partly met"], not_met: ["○", "not met"], undecidable: ["?", "undecidable"] };
 const SAME = 0.005;
+const FAR = 0.25;
 
 const score = (value) => value.toFixed(2);
 const spaced = (name) => name.replaceAll("_", " ");
@@ -26,10 +27,10 @@ export function grid(rubric, rows, tried, { cursor, select, editor, actions }) {
     const line = criterionLine(rubric, rows[place], found);
     if (place !== cursor) return Object.assign(line, { onclick: () => select(place) });
     line.setAttribute("aria-current", "true");
-    const details = element("td", { colSpan: 3 + rubric.columns.length }, evidence(found), editor ?? actions);
+    const details = element("td", { colSpan: 3 + rubric.columns.length }, element("div", {}, evidence(rubric, rows[place], found), editor ?? actions));
     return [line, element("tr", { className: "details" }, details)];
   });
-  const parts = [element("thead", {}, head, scoreLines(rubric, tried)), element("tbody", {}, lines, ratingLine(rubric))];
+  const parts = [element("thead", {}, head, scoreLines(rubric, tried)), element("tbody", {}, verifierLine(rubric), lines, ratingLine(rubric))];
   const [ranking, legend] = aboutScores(rubric, rows, tried);
   return [ranking, element("table", { className: "grid" }, parts), legend];
 }
@@ -59,19 +60,28 @@ function criterionLine(rubric, row, found) {
     { className: row.criterion ? "" : "removed" },
     element("td", { className: "long" }, about),
     number(found.weight && `${isPitfall ? "−" : "+"}${score(found.weight)}`),
-    number(found.weight && score(found.stake)),
+    number(found.weight && found.stake !== null && score(found.stake)),
     verdicts,
   );
 }
 
-function evidence({ evidence: known = {}, origin, is_reworded, graded_as }) {
+/** As the build counts it for a criterion that ships, but over all the pairs. */
+function support(rubric, row, verdicts = []) {
+  const credit = (key) => ({ met: 1, partly: 0.5, not_met: 0 })[verdicts[rubric.columns.findIndex((column) => column.key === key)]];
+  const gaps = rubric.pairs.map(([better, worse]) => (credit(better) - credit(worse)) * (row.kind === "pitfall" ? -1 : 1));
+  const counted = (test) => gaps.filter(test).length;
+  return { for: counted((gap) => gap > 0), against: counted((gap) => gap < 0), neither: counted((gap) => gap === 0) };
+}
+
+function evidence(rubric, row, { evidence: known = {}, origin, is_reworded, graded_as, verdicts, check }) {
   const pairs = (found, which) =>
     found?.for + found?.against + found?.neither > 0 &&
     `${which} pairs: ${found.for} for the better response, ${found.against} for the worse, ${found.neither} tied.`;
   const lines = [
     is_reworded && `It was graded as “${graded_as}”`,
     origin && `Its origin: ${spaced(origin)}.`,
-    pairs(known.pairs, "Seen"),
+    row.criterion && !check && row.details.includes('"check":') && "Its code check was for the earlier words, so the judge now decides it.",
+    known.pairs ? pairs(known.pairs, "Seen") : pairs(support(rubric, row, verdicts), "Graded"),
     pairs(known.held_out_pairs, "Held-out"),
     known.quote && `It rests on the words “${known.quote}”.`,
     known.replaces && `It took the place of “${known.replaces}”`,
@@ -88,6 +98,12 @@ function hasMoved(rubric, tried) {
 
 const figureLine = (rubric, className, label, cellOf) =>
   element("tr", { className }, element("td", { colSpan: 3 }, label), rubric.columns.map(cellOf));
+
+function verifierLine(rubric) {
+  const passed = ({ correct }) => cell(correct ? "good" : "bad", correct ? "passed" : "failed", correct ? "●" : "○");
+  const label = "Passes the answer, tests or checks that came with the prompt";
+  return rubric.columns.some((column) => column.correct !== null) && figureLine(rubric, "", label, passed);
+}
 
 function ratingLine(rubric) {
   const rated = ({ rating }) => cell("figure", "", rating === null ? "–" : score(rating));
@@ -119,6 +135,7 @@ function aboutScores(rubric, rows, tried) {
   const pairs = rubric.pairs.filter((pair) => pair.every((key) => key in scores));
   const right = (by) => pairs.filter(([better, worse]) => by[better]?.[0] > by[worse]?.[1]).length;
   const junk = (by) => Math.max(0, ...Object.keys(by).filter((key) => key.startsWith("junk:")).map((key) => by[key][1]));
+  const best = (by) => Math.max(0, ...Object.values(by).map(([, high]) => high));
   const was = (measure, shown) =>
     hasMoved(rubric, tried) && Object.keys(rubric.built_scores).length ? ` (as built: ${shown(measure(rubric.built_scores))})` : "";
   const isOpen = Object.values(scores).some(([low, high]) => high - low >= SAME);
@@ -131,9 +148,11 @@ function aboutScores(rubric, rows, tried) {
         pairs.length > 0 && `The better response ${isOpen ? "surely " : ""}scores higher in ${right(scores)} of ${pairs.length} pairs${was(right, String)}. `,
         `The best junk scores ${isOpen ? "at most " : ""}${score(junk(scores))}${was(junk, score)}. `,
         junk(scores) > junk(rubric.built_scores) + SAME && !isOpen && pill("junk earns more now", "warning"),
+        best(scores) < best(rubric.built_scores) - FAR && pill("the best response earns far less now", "warning"),
       ),
     quiet(
       "● met, ◐ partly, ○ not met, ? undecidable, · not graded. Green helps the response. ",
+      rubric.formula === "dr_sci" && "The formula dr_sci goes by tiers, and ignores weights. ",
       isOpen && "A score is a range where a criterion has not been graded. ",
       isAssumed && "A reworded criterion is assumed to keep its verdicts. ",
       (isOpen || isAssumed) && "The next build grades them.",

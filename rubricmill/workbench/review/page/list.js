@@ -18,8 +18,10 @@ export class List {
   #form = byId("filters");
   #items = byId("records");
 
-  constructor(opened, failed) {
+  /** `mayLeave` says whether the open record can be left with nothing lost. */
+  constructor(opened, mayLeave, failed) {
     this.opened = opened;
+    this.mayLeave = mayLeave;
     this.failed = failed;
     let typing, viewWasChosen;
     this.#form.addEventListener("input", ({ target }) => {
@@ -46,10 +48,15 @@ export class List {
     }
   }
 
-  showAll(words = "") {
-    this.#form.reset();
+  showAll() {
     this.#form.view.value = "all";
-    this.#form.words.value = words;
+  }
+
+  /** The list stays as it is, whether or not the record is in it. */
+  async openById(id) {
+    const { records } = await ask(`records?${new URLSearchParams({ words: id })}`);
+    const found = records.filter((record) => record.id === id).sort((a, b) => b.is_own - a.is_own)[0];
+    if (found) await this.open(this.records.find((record) => keyOf(record) === keyOf(found)) ?? found);
   }
 
   /** With `stay`, the record that is open stays open, wherever it now stands in the list. */
@@ -57,11 +64,11 @@ export class List {
     this.#turn += 1;
     this.#fetching = null;
     byId("found").textContent = "Searching…";
-    const before = this.current;
     if (!(await this.#more(true))) return;
+    const before = this.current;
     const same = stay && before && this.records.find((record) => keyOf(record) === keyOf(before));
     if (stay && before) this.#mark(same || before);
-    else this.open(this.records[0] ?? null);
+    else await this.open(this.records[0] ?? null);
   }
 
   async step(by) {
@@ -70,14 +77,15 @@ export class List {
     if (this.records[place]) await this.open(this.records[place]);
   }
 
-  open(record) {
+  async open(record) {
+    if (!(await this.mayLeave())) return;
     this.#mark(record);
-    return this.opened(record);
+    await this.opened(record);
   }
 
   show(record, decision) {
-    record.decision = decision;
-    this.#items.children[this.records.indexOf(record)]?.replaceWith(this.#item(record));
+    const place = this.records.findIndex((each) => keyOf(each) === keyOf(record));
+    if (place >= 0) this.#items.children[place].replaceWith(this.#item(Object.assign(this.records[place], { decision })));
   }
 
   #mark(record) {

@@ -1,4 +1,5 @@
 import { ask } from "./api.js";
+import { meaningOf } from "./changes.js";
 import { button, byId, count, element, fill, notice, quiet } from "./dom.js";
 import { List } from "./list.js";
 import { Outbox } from "./outbox.js";
@@ -12,8 +13,9 @@ let summary = null;
 let outbox = null;
 let review = null;
 let failure = null;
+let isLoaded = true;
 const undoable = [];
-const list = new List(open, failed);
+const list = new List(open, mayLeave, failed);
 
 const decideAndGoOn = async (decision) => (await review?.decide(decision)) && list.step(1);
 /** Each key with its button's label, what the help says, and what it does. */
@@ -47,7 +49,7 @@ function inTurn(act) {
   waiting += 1;
   queue = queue.then(act).catch(failed).finally(() => (waiting -= 1));
 }
-const perform = async (key) => ((await review?.finish()) ?? true) && KEYS[key][2]();
+const perform = async (key) => (await mayLeave()) && KEYS[key][2]();
 const keyed = (key, label) => button(label ?? KEYS[key][0], () => inTurn(() => perform(key)), key);
 
 function failed(error) {
@@ -55,49 +57,63 @@ function failed(error) {
   drawStatus();
 }
 
+async function mayLeave() {
+  return (await review?.finish()) ?? true;
+}
+
 async function open(record) {
-  await review?.finish();
+  const earlier = review;
   review = null;
   const prompt = record?.id ? await ask(`prompts/${record.id}`).catch(failed) : null;
   if (record !== list.current) return;
+  isLoaded = prompt !== undefined;
   if (prompt?.rubric && record.is_own) {
     outbox.read(record.id, prompt.rubric.revision);
     const rows = outbox.waiting(record.id)?.rows;
-    const unsaved = rows && { rows, tried: await ask(`prompts/${record.id}/try`, { rows }).catch(() => ({})) };
-    review = new Review(record.id, { ...prompt.rubric, ...unsaved }, (...change) => saved(record, ...change), keyed);
+    const unsaved = rows && { rows, tried: await ask(`prompts/${record.id}/try`, { rows }).catch((error) => ({ problem: error.message })) };
+    review = new Review(record.id, { ...prompt.rubric, ...unsaved }, (...change) => saved(record, ...change), keyed, earlier);
   }
   const empty = quiet(summary.progress ? "No record matches." : "");
+  const scrolled = earlier && earlier.id === review?.id ? byId("prompt").scrollTop : 0;
   fill(byId("prompt"), record ? recordView(record, prompt, review?.view, summary) : empty);
-  byId("prompt").scrollTop = 0;
+  byId("prompt").scrollTop = scrolled;
   history.replaceState(null, "", record?.id ? `#${record.id}` : "#");
 }
 
 function saved(record, before, rows, decision) {
-  if (before) undoable.push([record, before]);
+  if (before) undoable.push([record, before, meaningOf(rows)]);
   outbox.put(record.id, rows);
   list.show(record, decision);
 }
 
 async function undo() {
   if (!undoable.length) return;
-  const [record, rows] = undoable.pop();
-  if (record !== list.current) await list.open(record);
-  await review?.apply(rows, { isUndo: true });
+  const [record, rows, made] = undoable.pop();
+  if (record.id !== review?.id) await list.openById(record.id);
+  if (record.id !== review?.id) return;
+  if (meaningOf(review.rows) === made) await review.apply(rows, { isUndo: true });
+  else review.say("it has been changed elsewhere since, and undoing your change would erase that.");
 }
 
-function refusalNotice(key, { id, rows, refusal }) {
+function listed(rows) {
+  const criteria = rows.filter((row) => row.criterion).map((row) => `• ${row.criterion} (${row.weight})\n`);
+  return `(${rows.find((row) => row.decision)?.decision ?? "no decision"}):\n${criteria.join("")}`;
+}
+
+function refusalNotice(key, { id, rows, refusal, isConflict }) {
   const settle = (keep) => () =>
     inTurn(async () => {
       outbox.settle(key, keep && (await ask(`prompts/${id}`)).rubric?.revision);
       if (review?.id === id && !keep) await open(list.current);
     });
-  const own = rows.filter((row) => row.criterion).map((row) => `• ${row.criterion}`);
-  const decision = rows.find((row) => row.decision)?.decision ?? "edit";
+  const showSaved = async ({ target }) => {
+    const { rubric } = await ask(`prompts/${id}`);
+    target.replaceWith(element("span", {}, `The saved version ${listed(rubric.rows)}`));
+  };
   return notice(
     "failed",
-    `Not saved yet. ${refusal} Your version of ${id} (${decision}):\n${own.join("\n")}\n`,
-    element("a", { href: `#${id}`, target: "_blank" }, "See the saved one"),
-    button("Save mine over it", settle(true)),
+    `Not saved yet. ${refusal} Your version of ${id} ${listed(rows)}`,
+    isConflict ? [button("Show the saved one", showSaved), button("Save mine over it", settle(true))] : element("a", { href: `#${id}` }, "Open it to mend it"),
     button("Discard mine", settle(false)),
   );
 }
@@ -142,9 +158,12 @@ async function look() {
   drawStatus();
   if (before?.build !== now.build) {
     list.offer(now.facets);
-    if (!before?.progress && (location.hash || rubrics === decided)) list.showAll(location.hash.slice(1));
+    const wanted = !before?.progress && location.hash.slice(1);
+    if (!before?.progress && rubrics === decided) list.showAll();
     await list.load(Boolean(before?.progress));
+    if (wanted) inTurn(() => list.openById(wanted));
   }
+  if (!isLoaded) inTurn(() => open(list.current));
   if (before?.progress && (before.build !== now.build || before.edits !== now.edits)) inTurn(() => catchUp(before.build !== now.build));
 }
 
@@ -178,6 +197,10 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   // A key that is held down must not decide a run of rubrics unseen.
   if (inField || !event.repeat || !"ar".includes(key)) inTurn(() => typed(key));
+});
+addEventListener("hashchange", () => {
+  const wanted = location.hash.slice(1);
+  inTurn(() => list.openById(wanted));
 });
 addEventListener("beforeunload", (event) => review?.isEditing && event.preventDefault());
 byId("show-keys").onclick = KEYS["?"][2];

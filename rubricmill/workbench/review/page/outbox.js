@@ -18,7 +18,7 @@ export class Outbox {
     this.own = `${this.prefix}${crypto.randomUUID()} `;
     this.changed = changed;
     for (const [key, stored] of Object.entries(localStorage)) {
-      if (key.startsWith(this.prefix)) this.entries.set(key, JSON.parse(stored));
+      if (key.startsWith(this.prefix)) this.#adopt(key, JSON.parse(stored));
     }
     this.#send();
   }
@@ -47,6 +47,14 @@ export class Outbox {
     this.#forget(key);
     if (base) this.#store(key, { id, rows, base });
     this.#send();
+  }
+
+  /** What an earlier page left unsaved becomes this page's, so that it is shown and built on. */
+  #adopt(key, { id, rows, base }) {
+    if (this.waiting(id)) return this.#store(key, { id, rows, base });
+    this.#store(this.own + id, { id, rows, base });
+    this.#revisions.set(id, base);
+    localStorage.removeItem(key);
   }
 
   #store(key, entry) {
@@ -82,7 +90,7 @@ export class Outbox {
       const isFinal = error.status === CONFLICT || error.status === INVALID;
       this.problem = isFinal ? null : error.message;
       this.changed();
-      if (isFinal) Object.assign(this.entries.get(key) ?? {}, { refusal: error.message });
+      if (isFinal) Object.assign(this.entries.get(key) ?? {}, { refusal: error.message, isConflict: error.status === CONFLICT });
       else await new Promise((resolve) => setTimeout(resolve, MILLISECONDS_TO_RETRY));
     }
   }

@@ -15,7 +15,7 @@ export function recordView(record, prompt, rubricView, { reasons, stages }) {
     prompt?.messages.map(({ role, content }) => [quiet(role), text(content)]),
     fact("Answer", prompt?.answer),
     record.is_own && [
-      fact("Checked by code", prompt?.verifiers.join(", ")),
+      fact("Checked by code", prompt?.verifiers.join("; ")),
       fact("Difficulty", prompt?.passes && `${prompt.passes[0]} of ${prompt.passes[1]} rollouts passed.`),
       rubricView,
       prompt?.responses.length > 0 && [element("h2", {}, "Responses"), element("div", { className: "pair" }, prompt.responses.map(response))],

@@ -5,9 +5,10 @@ import { element, fill, notice, pill, quiet } from "./dom.js";
 import { grid, order } from "./grid.js";
 
 const WEIGHT_STEP = 0.1;
+const WITHDRAWN = "The edits are withdrawn. The next build brings back the rubric that it would have had without them.";
 const OUTCOMES = {
-  approved: "The next build ships it as it stands here.",
-  edited: "The next build tests it, and ships it as it stands here even if it fails.",
+  approved: "The next build uses it as it stands here.",
+  edited: "The next build tests it, and uses it as it stands here even if it fails.",
   rejected: "The next build drops this prompt.",
 };
 
@@ -19,15 +20,26 @@ export class Review {
   #problem = null;
 
   /** `saved` is called with the rows before and after each change, and the decision that they amount to. */
-  constructor(id, rubric, saved, keyed) {
+  constructor(id, rubric, saved, keyed, earlier) {
     Object.assign(this, { id, rubric, saved, keyed, rows: rubric.rows, tried: rubric.tried });
     this.cursor = order(this.rows)[0];
     this.#problem = this.tried.problem;
+    if (earlier?.id === id) {
+      // Keys that are already on their way must meet the criterion that they were meant for, or none.
+      const textAt = ({ rows }, at) => rows[at]?.criterion || rows[at]?.dropped;
+      this.cursor = order(this.rows).find((at) => textAt(this, at) === textAt(earlier, earlier.cursor));
+      if (changes.meaningOf(earlier.rows) !== changes.meaningOf(this.rows)) this.#problem ??= "this rubric has just been changed by a build, or by someone else.";
+    }
     this.#draw();
   }
 
   get isEditing() {
     return this.#editor !== null;
+  }
+
+  say(problem) {
+    this.#problem = problem;
+    this.#draw();
   }
 
   move(by) {
@@ -37,13 +49,13 @@ export class Review {
 
   decide = (decision) => this.apply(changes.decided(this.rows, decision));
   withdraw = () => this.apply(this.rubric.built_rows);
-  nextTier = () => this.#onLive(() => this.apply(changes.nextTier(this.rows, this.cursor)));
+  nextTier = () => this.#onLive(() => this.apply(changes.nextTier(this.rows, this.cursor, this.rubric.tier_weights)));
   nextKind = () => this.#onLive(() => this.apply(changes.nextKind(this.rows, this.cursor)));
   toggle = () => this.cursor !== undefined && this.apply(changes.removedOrRestored(this.rows, this.cursor));
 
   nudge(steps) {
     return this.#onLive(() => {
-      const weight = Math.max(WEIGHT_STEP, this.tried.criteria[this.cursor].weight + steps * WEIGHT_STEP);
+      const weight = Math.max(WEIGHT_STEP, this.#weight + steps * WEIGHT_STEP);
       return this.apply(changes.weighted(this.rows, this.cursor, String(+weight.toFixed(3))));
     });
   }
@@ -55,11 +67,11 @@ export class Review {
 
   reweight() {
     const change = (text) => changes.weighted(this.rows, this.cursor, text);
-    this.#onLive(() => this.#edit("Its weight", String(this.tried.criteria?.[this.cursor].weight ?? ""), change, { live: true }));
+    this.#onLive(() => this.#edit("Its weight", String(this.#weight), change, { live: true }));
   }
 
   add() {
-    this.#edit("A new criterion", "", (text) => changes.added(this.rows, text), { below: true });
+    this.#edit("A new criterion", "", (text) => changes.added(this.rows, text, this.rubric.tier_weights), { below: true });
   }
 
   note() {
@@ -92,10 +104,13 @@ export class Review {
     return true;
   }
 
+  get #weight() {
+    return this.tried.criteria?.[this.cursor]?.weight ?? (+this.rows[this.cursor].weight || 1);
+  }
+
   #onLive(act) {
     if (this.rows[this.cursor]?.criterion) return act();
-    this.#problem = this.cursor === undefined ? "there is no criterion yet. Add one with c." : "restore it first, with x.";
-    this.#draw();
+    this.say(this.cursor === undefined ? "select a criterion first, or add one with c." : "restore it first, with x.");
   }
 
   async #try(rows) {
@@ -107,14 +122,14 @@ export class Review {
       const isRefused = error.status === 422;
       this.#problem = isRefused ? error.message : null;
       // With the server away there are no scores, but the edit must still be kept.
-      return isRefused ? null : {};
+      return isRefused ? null : { decision: "edited", criteria: rows.map((row, at) => ({ ...this.tried.criteria?.[at], stake: null, weight: row.criterion && +row.weight })) };
     }
   }
 
   #select(place) {
     this.cursor = place;
     this.#draw();
-    this.view.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" });
+    this.view.querySelector("tr[aria-current]")?.firstChild.scrollIntoView({ block: "nearest" });
   }
 
   #edit(label, before, change, { live = false, below = false, mayBeEmpty = false } = {}) {
@@ -153,13 +168,14 @@ export class Review {
         decision && keyed("z"),
       ),
       decision && element("p", {}, OUTCOMES[decision]),
+      tried.added && notice("warning", `Junk can meet checks, so the build adds this criterion: ${tried.added}`),
       changes.noteOf(rows) && element("p", { className: "long" }, element("b", {}, "Note: "), changes.noteOf(rows)),
       rubric.result && resultLine(rubric.result),
       editor?.below && editor.view,
       !inline && problem,
       order(rows).length
         ? grid(rubric, rows, tried, { cursor: this.cursor, select, editor: inline || null, actions })
-        : quiet("The build has no rubric for this prompt. Add criteria, and the next build uses them."),
+        : quiet(rubric.is_persons ? WITHDRAWN : "The last build has no rubric for this prompt. You can add criteria."),
     );
     editor?.input.focus();
   }

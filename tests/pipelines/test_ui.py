@@ -104,7 +104,7 @@ def test_the_launchpad_the_checks_and_a_typo_say_what_is_wrong(tmp_path, server,
         write_recipe(tmp_path, rubrics={"max_jnuk": 0.1})
         eventually(lambda: len(ask(url, "{ assetNodes { id } }")["assetNodes"]) == 1)
         page.goto(f"{url}/asset-groups")
-        page.get_by_text("Recipe error").last.click()
+        page.get_by_text("Recipe error").filter(visible=True).first.click()
         page.get_by_text("Did you mean `max_junk`?").wait_for()
 
 

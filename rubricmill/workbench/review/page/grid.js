@@ -114,7 +114,7 @@ function ratingLine(rubric) {
 function scoreLines(rubric, tried) {
   if (!rubric.columns.length) return [];
   const line = (...parts) => figureLine(rubric, ...parts);
-  const range = ([low, high]) => (high - low < SAME ? score(low) : [score(low), element("br"), `to ${score(high)}`]);
+  const range = ([low, high]) => (high - low < SAME ? score(low) : [score(low), element("div", { className: "muted" }, "to"), score(high)]);
   const built = ({ key }) => cell("figure", "", rubric.built_scores[key] ? range(rubric.built_scores[key]) : "–");
   const now = ({ key }) => {
     const [low, high] = tried.scores[key];

@@ -89,7 +89,7 @@ export class Review {
       this.#editor = null;
       this.saved(isUndo ? null : before, rows, tried.decision ?? null);
     }
-    this.#draw();
+    this.#select(this.cursor);
     return Boolean(tried);
   }
 

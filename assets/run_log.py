@@ -67,9 +67,6 @@ class RunLog:
 
     def _tag(self, rows: str, spent: Spending) -> None:
         """Tags show in the list of runs, where a run that left rows pending is as green as any other."""
-        named, cost = (
-            self._graph.names.of,
-            ", ".join(filter(None, [spent.price, counted(spent.calls, "call")])),
-        )
-        tags = {named("rows"): rows, named("spent"): cost}
+        cost = ", ".join(filter(None, [spent.price, counted(spent.calls, "call")]))
+        tags = {self._graph.names.of("rows"): rows, self._graph.names.of("spent"): cost}
         self.context.instance.add_run_tags(self.context.run.run_id, tags)

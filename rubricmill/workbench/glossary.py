@@ -11,8 +11,8 @@ STAGE_TITLES = {
     "rubrics": "Rubric tests",
     "difficulty": "Difficulty",
     "shards": "Selection",
-    "check": "Checking the servers",
 }
+COST_TITLES = STAGE_TITLES | {"check": "Checking the servers"}
 
 REASONS = {
     "unreadable": "The record could not be parsed.",

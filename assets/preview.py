@@ -9,7 +9,6 @@ from assets.metadata import account_metadata, figures_first
 from assets.run import run_of
 from assets.shards import dataset_metadata
 from rubricmill.build.stages import STAGES
-from rubricmill.build.standing import Standing
 
 USUAL_LIMIT = 20
 
@@ -26,7 +25,7 @@ def preview_job(graph: Graph, config: dict[str, Any]) -> dg.JobDefinition:
     )
     def build_preview(context: dg.OpExecutionContext) -> None:
         build = run_of(context, names).preview(context, context.op_config["until"], USUAL_LIMIT)
-        shown = account_metadata(Standing(build.context, build.beyond, build.stages), None)
+        shown = account_metadata(build.standing(), None)
         if build.is_whole:
             shown = graph.links(report="/preview/report") | dataset_metadata(build.context) | shown
         context.add_output_metadata(figures_first(shown))

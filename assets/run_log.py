@@ -7,7 +7,7 @@ import dagster as dg
 
 from assets.graph import Graph
 from rubricmill.build import Build, Run
-from rubricmill.build.standing import Standing, bill_of
+from rubricmill.build.standing import bill_of
 from rubricmill.core.text import counted
 from rubricmill.models.spending import Spending
 from rubricmill.workbench.glossary import REASONS
@@ -48,7 +48,7 @@ class RunLog:
         if self.build is None or (not run.selected if run else not self.build.context.workspace.preview):
             return
         context = self.build.context
-        standing = run.standing() if run else Standing(context, self.build.beyond, self.build.stages)
+        standing = (run or self.build).standing()
         (bill, to_date), pending, outcome = bill_of(context), standing.pending(), standing.outcome()
         spent = bill.total()
         page, review = "/preview/report" if context.workspace.preview else "/report", self._graph.review_url

@@ -45,10 +45,8 @@ def stage_asset(group: str, kinds: set[str]) -> Callable[[Preview], AssetFactory
 
         def define(graph: Graph) -> dg.AssetsDefinition:
             names, schema = graph.names, column_schema(stage_class(name).tables[name])
-            metadata, description = (
-                {"dagster/column_schema": schema},
-                graph.described(cleandoc(preview.__doc__ or "")),
-            )
+            metadata = {"dagster/column_schema": schema}
+            description = graph.described(cleandoc(preview.__doc__ or ""))
             spec = stage_spec(graph, name, group, description=description, kinds=kinds, metadata=metadata)
 
             @dg.multi_asset(name=names.of(name), specs=[spec], required_resource_keys={names.resource})

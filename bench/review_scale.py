@@ -45,7 +45,7 @@ def prepare(folder: Path, rows: int, rubrics: int, edits: int) -> pl.DataFrame:
 
 def write_edits(context, count: int) -> None:
     found = context.table("rubrics").scan().head(count * 8).collect().rows_by_key("id", named=True)
-    rubrics = (rows_of(key, "", criteria_of(rows, [])[0], "") for key, rows in list(found.items())[:count])
+    rubrics = (rows_of(key, "", criteria_of(rows, [])[0]) for key, rows in list(found.items())[:count])
     approved = (row | {"decision": "approve"} for rows in rubrics for row in rows)
     write_spreadsheet(context.recipe.path("edits.csv"), approved)
 

@@ -17,7 +17,7 @@ from pipelines.reloading import LOCATION, reload, settings_stamp
 from rubricmill.core.errors import InputError
 from rubricmill.core.files import write_text
 from rubricmill.core.project import project_root
-from rubricmill.recipe.loading import load_recipe
+from rubricmill.recipe.loading import load_recipe, recipe_file_at
 from rubricmill.workbench.review import reviewing
 
 HOST = "127.0.0.1"
@@ -26,7 +26,7 @@ _GRAPH = "/asset-groups?expanded=global@global:prompts,global@global:rewards,glo
 
 
 def serve(recipe_file: Path, port: int, review_port: int | None) -> int:
-    recipe_file = (recipe_file / "recipe.yaml" if recipe_file.is_dir() else recipe_file).resolve()
+    recipe_file = recipe_file_at(recipe_file).resolve()
     # Here a bad recipe gets one message, and no server is started for it.
     definitions_for(recipe_file)
     if fault := _fault_of(port):

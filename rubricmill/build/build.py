@@ -1,7 +1,6 @@
 """A recipe and its output folder: what stands there, and the way to bring it up to date."""
 
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
@@ -12,6 +11,7 @@ from rubricmill.build.failures import note_begun, note_ended_well
 from rubricmill.build.lock import build_lock
 from rubricmill.build.run import Run, checked
 from rubricmill.build.stages import STAGES, after_sources, stage_class, stages_until
+from rubricmill.build.standing import Standing
 from rubricmill.recipe import Recipe
 from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
@@ -71,13 +71,17 @@ class Build:
         return build
 
     def funnel(self) -> list[ledger.FunnelStep]:
-        return ledger.funnel(self.context.store, without=self.beyond)
+        return ledger.funnel(self.context.store, without=self._beyond)
 
     def pending(self) -> dict[str, int]:
-        return dict(sum((Counter(step.pending) for step in self.funnel()), Counter()))
+        """Those that a stage left pending, and not those that only wait for the export."""
+        return Standing(self.context, self._beyond).pending()
+
+    def standing(self) -> Standing:
+        return Standing(self.context, self._beyond, goal=self.stages)
 
     @property
-    def beyond(self) -> set[str]:
+    def _beyond(self) -> set[str]:
         """The stages that it stops short of."""
         return set(STAGES) - set(self.stages)
 

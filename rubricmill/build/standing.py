@@ -13,7 +13,6 @@ from rubricmill.models.spending import Bill, Spending
 from rubricmill.runner import ledger
 from rubricmill.runner.context import Context
 from rubricmill.runner.pieces import fingerprint_of
-from rubricmill.runner.tables import StageIndex
 
 
 def waits_for_a_batch(context: Context) -> bool:
@@ -22,15 +21,14 @@ def waits_for_a_batch(context: Context) -> bool:
 
 def outdated_stages(context: Context) -> list[str]:
     """Those whose result was made with other settings or other code, and those that were built on one."""
-    changed = {index.stage for index in context.store.indexes() if _has_changed(context, index)}
+    changed = {name for name in STAGES if _has_changed(context, name)}
     return [name for name in STAGES if changed & {name, *ancestors(name)}]
 
 
-def _has_changed(context: Context, index: StageIndex) -> bool:
+def _has_changed(context: Context, stage: str) -> bool:
+    index = context.store.index(stage)
     try:
-        return index.stage not in STAGES or index.fingerprint != fingerprint_of(
-            stage_class(index.stage)(context)
-        )
+        return index is not None and index.fingerprint != fingerprint_of(stage_class(stage)(context))
     except InputError:
         # A file that its settings name has gone, or is malformed.
         return True

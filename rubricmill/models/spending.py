@@ -79,9 +79,8 @@ class Bill:
 
 
 def label_build(store: Store, *, preview: bool) -> None:
-    began = (store.note("build", store.account) or {}).get(
-        "began"
-    ) or f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    earlier = store.note("build", store.account)
+    began = earlier["began"] if earlier else f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     store.set_note("build", store.account, {"began": began, "preview": preview})
 
 

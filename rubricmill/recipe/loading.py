@@ -62,10 +62,14 @@ def _refuse_paste_marks(text: str, path: Path) -> None:
             raise InputError(f"{path}, line {text.count(chr(10), 0, found.start()) + 1}: {mend}.")
 
 
-def load_recipe(path: str | Path) -> Recipe:
+def recipe_file_at(path: str | Path) -> Path:
+    """A folder stands for the recipe in it."""
     path = Path(path).expanduser()
-    if path.is_dir():
-        path /= "recipe.yaml"
+    return path / "recipe.yaml" if path.is_dir() else path
+
+
+def load_recipe(path: str | Path) -> Recipe:
+    path = recipe_file_at(path)
     return recipe_of(read_yaml(path), path.parent, str(path))
 
 

@@ -27,19 +27,23 @@ def recheck(context: Context) -> list[Gate]:
     return [found.get(name, Gate(name=name, passed=False, detail=unreadable)) for name in gates.GATES]
 
 
-def gates_on_shards(context: Context, manifest: Manifest) -> Iterator[Gate]:
-    """Those that need nothing but the dataset and the benchmarks."""
+def gates_on_shards(context: Context, manifest: Manifest, *, with_ledger: bool = False) -> Iterator[Gate]:
+    """Those that need nothing but the dataset and the benchmarks; or all of them."""
     dataset = context.workspace.dataset
     yield (loaded := gates.shards_load(dataset, manifest.shards))
-    if loaded.passed:
-        rows = row_summaries(dataset, manifest.shards)
-        yield gates.splits_disjoint(rows)
-        yield gates.junk_scores_low(rows, context.recipe.gates.max_junk_score)
-        if names := [each["name"] for each in benchmarks_of(context) if each not in manifest.benchmarks]:
-            detail = f"It was not checked against {', '.join(names)} as it is now."
-            yield Gate(name="no_leaks", passed=False, detail=detail)
-        else:
-            yield gates.no_leaks(context, dataset, manifest.shards)
+    if not loaded.passed:
+        return
+    rows = row_summaries(dataset, manifest.shards)
+    yield gates.splits_disjoint(rows)
+    yield gates.junk_scores_low(rows, context.recipe.gates.max_junk_score)
+    if names := [each["name"] for each in benchmarks_of(context) if each not in manifest.benchmarks]:
+        detail = f"It was not checked against {', '.join(names)} as it is now."
+        yield Gate(name="no_leaks", passed=False, detail=detail)
+    else:
+        yield gates.no_leaks(context, dataset, manifest.shards)
+    if with_ledger:
+        yield from _on_ledger(context, manifest, rows)
+        yield _on_row_count(context, manifest)
 
 
 def _on_disk(context: Context) -> Iterator[Gate]:
@@ -47,15 +51,11 @@ def _on_disk(context: Context) -> Iterator[Gate]:
     manifest, wrong = read_manifest(dataset), damage(dataset)
     if manifest is None or wrong:
         yield Gate(name="shards_load", passed=False, detail=f"{wrong}. Materialize `shards`.")
-        return
-    found = list(gates_on_shards(context, manifest))
-    yield from found
-    if found[0].passed:
-        yield from _on_ledger(context, manifest)
-        yield _on_row_count(context, manifest)
+    else:
+        yield from gates_on_shards(context, manifest, with_ledger=True)
 
 
-def _on_ledger(context: Context, manifest: Manifest) -> Iterator[Gate]:
+def _on_ledger(context: Context, manifest: Manifest, rows: pl.DataFrame) -> Iterator[Gate]:
     names, path = ("ledger_balances", "few_model_errors"), context.workspace.ledger
     current = ledger.current_stages(context.store)
     try:
@@ -71,11 +71,7 @@ def _on_ledger(context: Context, manifest: Manifest) -> Iterator[Gate]:
     elif not records.filter(pl.col("stage") != "shards", status="kept").is_empty():
         yield from (gates.unchecked(name, "the ledger is of a build that stopped early") for name in names)
     else:
-        rows, read = (
-            row_summaries(context.workspace.dataset, manifest.shards),
-            ledger.funnel(context.store)[0],
-        )
-        yield gates.ledger_balances(records, read.rows_in, rows)
+        yield gates.ledger_balances(records, ledger.funnel(context.store)[0].rows_in, rows)
         yield gates.few_model_errors(records, list(STAGES), context.recipe.gates.max_model_errors)
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -49,6 +49,7 @@ class Catalogue:
         self._records = self._all_records(tables)
         self._holding = lru_cache(maxsize=4)(self._places_holding)
 
+    @cached_property
     def facets(self) -> dict[str, list[tuple[str, int]]]:
         counts = {
             name: self._records[name].drop_nulls().value_counts() for name in ("outcome", "source", "domain")
@@ -126,7 +127,6 @@ class Catalogue:
 
     def _places_holding(self, words: tuple[str, ...], within: str) -> pl.Series:
         """For each record, whether one of its texts holds every word."""
-        holds = [pl.col("text").str.contains(word, literal=True) for word in words]
         any_case = _holds("text", words)
         tables = self._store.tables()
         others = [
@@ -137,6 +137,7 @@ class Catalogue:
         ids = pl.concat([pl.LazyFrame(schema={"id": pl.String}), *others]).collect(engine="streaming")["id"]
         found = pl.col("id").is_in(ids.implode()) & pl.col("is_own")
         if within == "prompts":
+            holds = [pl.col("text").str.contains(word, literal=True) for word in words]
             texts = (
                 pl.scan_ipc(self._texts, glob=False)
                 .select(pl.all_horizontal(holds))

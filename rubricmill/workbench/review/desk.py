@@ -13,7 +13,7 @@ from rubricmill.build.lock import is_building
 from rubricmill.core.errors import InputError, RubricmillError
 from rubricmill.core.files import stamp_of
 from rubricmill.core.hashing import digest
-from rubricmill.recipe.loading import load_recipe
+from rubricmill.recipe.loading import load_recipe, recipe_file_at
 from rubricmill.runner.context import Context
 from rubricmill.runner.storage_errors import explained
 from rubricmill.runner.tables import Table
@@ -32,12 +32,10 @@ PAGE = 60
 
 class Desk:
     def __init__(self, recipe_file: Path, *, preview: bool = False) -> None:
-        self._file = recipe_file / "recipe.yaml" if recipe_file.is_dir() else recipe_file
+        self._file = recipe_file_at(recipe_file)
         self._limit = 1 if preview else None
-        self._recipe_stamp, self._context = (
-            stamp_of([self._file]),
-            Context(load_recipe(self._file), self._limit),
-        )
+        self._recipe_stamp = stamp_of([self._file])
+        self._context = Context(load_recipe(self._file), self._limit)
         self._recipe_fault: str | None = None
         self._naming_fault: str | None = None
         self._catalogued: tuple[str, Catalogue | None] = ("", None)
@@ -81,7 +79,7 @@ class Desk:
             "build": self._catalogued[0],
             "edits": saved.stamp,
             "notices": list(filter(None, notices)),
-            "facets": catalogue.facets() if catalogue else {},
+            "facets": catalogue.facets if catalogue else {},
             "progress": catalogue.progress(saved.decisions) if catalogue else None,
             "reasons": REASONS,
             "stages": STAGE_TITLES,

@@ -12,9 +12,9 @@ from rubricmill.stages.rubrics.inputs.edits import (
     Cells,
     Edit,
     by_id,
+    edits_among,
     exported_mark,
     note_in,
-    read_edits,
     read_rows,
     rows_of,
 )
@@ -32,8 +32,8 @@ def write_sheet(context: Context, path: Path) -> int:
     if path.exists():
         raise InputError(f"{path} exists, and may hold someone's edits. Name a new file.")
     named = context.recipe.rubrics.edits
-    edits = read_edits(context.recipe.path(named)) if named else {}
     earlier = by_id(read_rows(context.recipe.path(named))) if named else {}
+    edits = edits_among(earlier, context.recipe.path(named)) if named else {}
     built = pl.concat(context.table(name).scan().select("id") for name in _TABLES).unique().collect()
     if not (count := len({*built["id"], *edits})):
         raise InputError("The build has no rubric. Prompts with an answer, tests or checks need none.")
@@ -49,7 +49,7 @@ def exported_rows(
     shown = asked if len(asked) <= _PROMPT_CHARACTERS else "…" + asked[-_PROMPT_CHARACTERS:]
     criteria, dropped = criteria_of(shipped, removed)
     reasons = [(as_criterion(each), f"{each.reason}: {each.detail}") for each in dropped]
-    return rows_of(prompt_id, shown, criteria, "", reasons)
+    return rows_of(prompt_id, shown, criteria, reasons)
 
 
 def with_dropped(edited: list[Cells], exported: list[Cells]) -> list[Cells]:

@@ -77,7 +77,7 @@ def test_edits_outlast_a_new_writer_and_the_stale_and_unknown_are_reported(mill)
 @pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
 def test_cells_that_look_like_formulas_stay_text(tmp_path, name):
     texts = ["=1+1", "+A1", "-2 is named", "@SUM(A1)", "'=quoted", "'Tis fine", "#N/A"]
-    rows = rows_of(ID, "=A1\x07", [Criterion(text=text) for text in texts], "")
+    rows = rows_of(ID, "=A1\x07", [Criterion(text=text) for text in texts])
     write_spreadsheet(tmp_path / name, [rows[0] | {"decision": "approve"}, *rows[1:]])
     edit = read_edits(tmp_path / name)[ID]
     assert (edit.decision, [each.text for each in edit.criteria]) == ("approved", texts)
@@ -92,7 +92,7 @@ def test_cells_that_look_like_formulas_stay_text(tmp_path, name):
 
 
 def edit_of(tmp_path, first, second=None):
-    rows = rows_of(ID, "", CRITERIA, "")
+    rows = rows_of(ID, "", CRITERIA)
     write_spreadsheet(tmp_path / "e.csv", [rows[0] | first, rows[1] | (second or {})])
     return read_edits(tmp_path / "e.csv")[ID]
 
@@ -191,7 +191,7 @@ def test_an_edit_made_after_the_draft_does_not_pass_the_models_rubric_off_as_a_p
 
 def test_a_pattern_of_sources_passes_over_the_edits(mill):
     (mill.folder / "pool.csv").write_text("prompt\nHow do I sleep better?\n")
-    write_spreadsheet(mill.folder / "edits.csv", rows_of(ID, "An edited prompt", CRITERIA, ""))
+    write_spreadsheet(mill.folder / "edits.csv", rows_of(ID, "An edited prompt", CRITERIA))
     build = mill.build(None, until="raw_prompts", sources=["*.csv"], rubrics={"edits": "edits.csv"})
     assert build.ledger()["file"].to_list() == ["pool.csv"]
 

@@ -191,7 +191,7 @@ def test_withdrawing_an_edit_that_is_built_does_not_leave_it_to_be_approved(page
 def test_a_rubric_of_checks_alone_is_scored_with_the_task_that_the_build_adds(page, recipe):
     key, rubric = page.rubric(ASKED)
     check = Check(name="punctuation:no_comma")
-    rows = edits.rows_of(key, "", [Criterion(text="Uses no comma.", check=check)], "")
+    rows = edits.rows_of(key, "", [Criterion(text="Uses no comma.", check=check)])
     rows = changed(rows, 0, decision="approve")
     added = page.ask(f"prompts/{key}/try", {"rows": rows})["added"]
     page.ask(f"prompts/{key}/save", {"rows": rows, "base": rubric["revision"]})

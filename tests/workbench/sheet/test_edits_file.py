@@ -15,7 +15,7 @@ RELEASED_COLUMNS = [name for name in COLUMNS if name not in ("failed", "dropped"
 
 
 def rubric(key, *texts, decision="approve"):
-    first, *others = rows_of(key, "A prompt", [Criterion(text=text) for text in texts], "")
+    first, *others = rows_of(key, "A prompt", [Criterion(text=text) for text in texts])
     return [first | {"decision": decision}, *others]
 
 

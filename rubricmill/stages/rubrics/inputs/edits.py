@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
@@ -111,7 +111,6 @@ def rows_of(
     prompt_id: str,
     prompt: str,
     criteria: Sequence[Criterion],
-    note: str,
     dropped: Sequence[tuple[Criterion, str]] = (),
 ) -> list[Cells]:
     """A rubric as it is exported, in one row at least. `dropped` has each criterion with the reason."""
@@ -124,7 +123,7 @@ def rows_of(
         "exported": f"v{EDITS_VERSION}-{rubric_hash(criteria)}",
     }
     first, *others = (shared | row for row in rows or [{}])
-    return [first | {"prompt": prompt, "note": note}, *others]
+    return [first | {"prompt": prompt}, *others]
 
 
 def _cells(criterion: Criterion) -> Cells:
@@ -138,8 +137,12 @@ def _cells(criterion: Criterion) -> Cells:
 
 
 def read_edits(path: Path) -> dict[str, Edit]:
+    return edits_among(by_id(read_rows(path)), path)
+
+
+def edits_among(rubrics: Mapping[str, list[Cells]], path: Path) -> dict[str, Edit]:
     """By id. Rubrics that nobody touched are left out."""
-    edits, rubrics = {}, by_id(read_rows(path))
+    edits = {}
     if not rubrics:
         raise InputError(f"{path} holds no rubric. `rubricmill sheet` writes a file to edit.")
     for prompt_id, rows in rubrics.items():

@@ -20,8 +20,8 @@ const list = new List(open, mayLeave, failed);
 const decideAndGoOn = async (decision) => (await review?.decide(decision)) && list.step(1);
 /** Each key with its button's label, what the help says, and what it does. */
 const KEYS = {
-  j: ["Next", "The next record", () => list.step(1)],
-  k: ["Previous", "The previous record", () => list.step(-1)],
+  j: ["", "The next record", () => list.step(1)],
+  k: ["", "The previous record", () => list.step(-1)],
   ArrowDown: ["", "The next criterion", () => review?.move(1)],
   ArrowUp: ["", "The previous criterion", () => review?.move(-1)],
   a: ["Approve", "Approve the rubric, and go on", () => decideAndGoOn("approve")],

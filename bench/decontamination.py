@@ -1,4 +1,4 @@
-"""Leaks found and clean rows flagged, on the half that no weight was fitted to, beside three peers.
+"""Leaks found and clean rows flagged, on the half that no weight was fitted to, beside four peers.
 
 python -m bench.decontamination [--peer-python PYTHON] [--no-embeddings] [--cache FOLDER]
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import uv
 
-from bench import decontamination_peers as peers
+from bench import peers
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.judging.agreement import wilson_interval
 from rubricmill.stages.shared.leaks import LeakFinder
@@ -72,7 +72,7 @@ class Table:
         print(f"| {label} | {len(chosen):,} | {' | '.join(cells)} |", flush=True)
 
     def rows_by_group(self, cases: list[Case], counted: tuple[str, ...], label: str = "{}") -> None:
-        for group in dict.fromkeys(case.group for case in cases):
+        for group in dict.fromkeys(case.group for case in cases if case.held_out):
             self.row(label.format(group), [case for case in cases if case.group == group], counted)
 
 
@@ -86,12 +86,12 @@ def symbolic_twins() -> list[Case]:
 
 def reworded_table(methods: dict[str, Method], base: trials.Trial) -> None:
     table, benchmarks, reworded = Table(methods), data.benchmarks(), trials.reworded(base)
-    code = [case for case in data.code_rephrasings(benchmarks) if "," in case.group]
+    code = [case for case in data.code_rephrasings(benchmarks) if case.group != "rephrased HumanEval"]
     leaks = reworded.leaks + code + symbolic_twins()
     table.run(base.items, leaks + reworded.clean)
     table.rows_by_group(leaks, DROPPED)
     table.rows_by_group(reworded.clean, DROPPED, "clean {}")
-    for trial in (trials.competition(base), *trials.subjects()):
+    for trial in (trials.competition(base), trials.other_competition(), *trials.programming()[2:4], *trials.subjects()):
         table.run(trial.items, trial.leaks + trial.clean)
         table.rows_by_group(trial.leaks, DROPPED, f"{trial.name}: {{}}")
         table.row(f"{trial.name}: clean", trial.clean, DROPPED)
@@ -99,7 +99,7 @@ def reworded_table(methods: dict[str, Method], base: trials.Trial) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", help="a Python that has datatrove, spacy and xxhash<4")
+    peers.add_options(parser)
     parser.add_argument("--no-embeddings", action="store_true")
     parser.add_argument("--cache", type=Path, default=Path("build/bench-cache"))
     options = parser.parse_args()
@@ -110,8 +110,8 @@ def main() -> None:
         "Any 8-gram": partial(peer, peers.any_eight_gram),
         "Tülu": partial(peer, peers.tulu),
     }
-    if options.peer_python:
-        others["datatrove"] = partial(peer, partial(peers.datatrove, options.peer_python))
+    for name in peers.INSTALLED if options.peer_python else ():
+        others[name] = partial(peer, partial(peers.removed_by, name, options))
 
     base, benchmarks = trials.standard(), data.benchmarks()
     copies, twins = data.copies(benchmarks), data.twins(benchmarks)

@@ -29,13 +29,18 @@ from testbed.leak_trials import Trial
 
 FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0028, "translation": 0.001}
 """The share of clean rows that each model may flag, which sets its bias. Copies add about 0.001."""
-SECOND_PASS = 0.03
-"""The share of clean rows for which the embedding model may be run."""
-CODE_IN_DOUBT = -3
+PASSED_ON = {"screen": 0.1, "gist": 0.012}
+"""The share of clean rows that each pass may hand to the next, which costs ten times as much."""
+CODE_IN_DOUBT = -3.5
 GROUP_WEIGHTS = {
     "rephrased MMLU": 7,
-    "rephrased MATH": 5,
-    "reworded twins, GSM8K": 3,
+    "rephrased MATH": 6,
+    "rephrased MATH train": 6,
+    "disguised MATH": 2,
+    "disguised MATH train": 2,
+    "natural twins, GSM8K": 5,
+    "disguised HumanEval": 2,
+    "HumanEval as a request": 2,
     "MMLU": 5,
     "small functions": 2,
     "LeetCode": 2,
@@ -44,9 +49,17 @@ GROUP_WEIGHTS = {
     "long": 5,
 }
 """Most of the data is word problems, and most prompts are not."""
-NETWORKS, UNITS = 5, 10
+NETWORKS = 5
 CAUTION = 0.75
 """Scales a network's log odds, so that it doubts about as many clean rows as the words do."""
+
+
+def evidence_on(passages: pl.DataFrame, rules: Rules, kind: str) -> pl.DataFrame | None:
+    if kind == "translation":
+        return rules.wording.translations(passages)
+    index = rules.code if kind == "code" else rules.wording
+    pairs = index.evidence(passages) if kind == "code" else index.evidence(passages)[bool(rules.meaning)]
+    return index.gist.aligned(pairs) if rules.meaning and pairs is not None else pairs
 
 
 def labelled_pairs(trial: Trial, embedder: Embedder | None, kind: str) -> pl.DataFrame:
@@ -57,15 +70,12 @@ def labelled_pairs(trial: Trial, embedder: Embedder | None, kind: str) -> pl.Dat
     rules, copies, pairs = Rules(records, views, embedder), LeakFinder(records), []
     for chunk in chunks_of([case.text for case in cases], codes=[case.code for case in cases]):
         chunk = chunk.filter(~pl.col("position").is_in(copies.copied(chunk)["position"].implode()))
-        if kind == "code":
-            passages = chunk.filter(IS_TASK)
-            evidence = rules.code.evidence(passages)
-        else:
-            passages = frames.removed(with_paragraphs(chunk), "passage")
-            evidence = (rules.wording.translations if kind == "translation" else rules.wording.evidence)(
-                passages
-            )
+        passages = chunk.filter(IS_TASK) if kind == "code" else frames.removed(with_paragraphs(chunk), "passage")
+        if (evidence := evidence_on(passages, rules, kind)) is None:
+            continue
         pairs.append(evidence.with_columns(passages["position"].gather(evidence["passage"])))
+    if not pairs:
+        return pl.DataFrame()
     frame, indexed = pl.concat(pairs, how="diagonal"), set(trial.items)
     ours = [cases[position] for position in frame["position"]]
     theirs = [trial.items[owner] for owner in views["owner"].gather(frame["view"])]
@@ -96,7 +106,7 @@ def linear(model: str, rows: pl.DataFrame, strength: float = 30) -> dict:
     return {"weights": named, "bias": round(fitted.intercept_[0], 2)}
 
 
-def network(model: str, pairs: pl.DataFrame) -> tuple[dict, pl.Series]:
+def network(model: str, pairs: pl.DataFrame, units: int) -> tuple[dict, pl.Series]:
     """The mean of a few small networks, as one; and each pair's odds under the one that never saw it."""
     values = features(model, pairs)
     mean, spread, unseen = values.mean(axis=0), values.std(axis=0), np.zeros(pairs.height)
@@ -105,7 +115,7 @@ def network(model: str, pairs: pl.DataFrame) -> tuple[dict, pl.Series]:
     inner, biases, outer, bias = [], [], [], 0.0
     for fold in range(NETWORKS):
         rows = examples(pairs.filter(folds != fold), pl.col("clean"))
-        fitted = MLPClassifier((UNITS,), "tanh", solver="lbfgs", alpha=36, max_iter=100, random_state=fold)
+        fitted = MLPClassifier((units,), "tanh", solver="lbfgs", alpha=25, max_iter=10 * units, random_state=fold)
         weight = rows["group"].replace_strict(GROUP_WEIGHTS, default=1)
         fitted.fit((features(model, rows) - mean) / spread, rows["leak"], weight)
         inner.append((fitted.coefs_[0] / spread[:, None]).round(3))
@@ -141,10 +151,10 @@ def calibrated(fitted: dict, count: float, pairs: pl.DataFrame) -> dict:
     return fitted | {"bias": round(fitted["bias"] - odds_reached_by(count, pairs), 2)}
 
 
-def in_second_pass(fitted: dict, model: str, pairs: pl.DataFrame, embedder: Embedder) -> pl.DataFrame:
+def in_second_pass(fitted: dict, pairs: pl.DataFrame, embedder: Embedder) -> pl.DataFrame:
     """With a margin on both sides, so that the second model knows the edges of what it will meet."""
     wanted = pl.col("odds").is_between(fitted["doubt_from"] - 1, SURE + 3)
-    return MeaningIndex(embedder).compared(scored(fitted, model, pairs).filter(wanted))
+    return MeaningIndex(embedder).compared(pairs.filter(wanted))
 
 
 def fit_wording(base: Trial, embedder: Embedder) -> dict:
@@ -155,20 +165,26 @@ def fit_wording(base: Trial, embedder: Embedder) -> dict:
     words = linear("words", examples(pairs, pl.col("clean")))
     words = calibrated(words, FALSE_FLAGS["words"] * rows, scored(words, "words", pairs.filter(usual)))
 
-    chosen += [trials.reworded(base), trials.competition(base), *trials.subjects()]
-    pairs = pl.concat((labelled_pairs(trial, embedder, "wording") for trial in chosen), how="diagonal")
+    chosen += [trials.reworded(base), trials.competition(base), trials.other_competition(), *trials.subjects()]
+    pairs = pl.concat((labelled_pairs(trial, embedder, "wording") for trial in chosen), how="diagonal_relaxed")
     # SVAMP's problems are twins of each other by design, and code has rules of its own.
     is_twin = (pl.col("group") == "svamp") & (pl.col("trial") != base.name)
-    pairs = pairs.filter(pl.col("gist").is_not_null(), ~is_twin, pl.col("group") != "rephrased HumanEval")
-    gist, unseen = network("gist", pairs)
-    gist = calibrated(gist, FALSE_FLAGS["meaning"] * rows, pairs.with_columns(odds=unseen).filter(usual))
-    gist["doubt_from"] = odds_reached_by(SECOND_PASS * rows, scored(gist, "gist", pairs.filter(usual)))
-    pairs = in_second_pass(gist, "gist", pairs, embedder)
-    meaning, unseen = network("meaning", pairs)
-    meaning = calibrated(
-        meaning, FALSE_FLAGS["meaning"] * rows, pairs.with_columns(odds=unseen).filter(usual)
-    )
-    return {"words": words, "gist": gist, "meaning": meaning}
+    pairs = pairs.filter(~is_twin, pl.col("group") != "rephrased HumanEval")
+    screen, unseen = network("screen", pairs, 6)
+    pairs = pairs.with_columns(odds=unseen)
+    screen["doubt_from"] = odds_reached_by(PASSED_ON["screen"] * rows, pairs.filter(usual))
+
+    pairs = pairs.filter(pl.col("odds") >= screen["doubt_from"])
+    gist, unseen = network("gist", pairs, 14)
+    pairs, flagged = pairs.with_columns(odds=unseen), FALSE_FLAGS["meaning"] * rows
+    gist = calibrated(gist, flagged, pairs.filter(usual))
+    pairs = pairs.with_columns(pl.col("odds") - odds_reached_by(flagged, pairs.filter(usual)))
+    gist["doubt_from"] = odds_reached_by(PASSED_ON["gist"] * rows, pairs.filter(usual))
+
+    pairs = in_second_pass(gist, pairs, embedder)
+    meaning = linear("meaning", examples(pairs, pl.col("clean")))
+    meaning = calibrated(meaning, flagged, scored(meaning, "meaning", pairs.filter(usual)))
+    return {"words": words, "screen": screen, "gist": gist, "meaning": meaning}
 
 
 def fit_code(_: Trial, embedder: Embedder) -> dict:
@@ -177,13 +193,13 @@ def fit_code(_: Trial, embedder: Embedder) -> dict:
     plain, pairs = (
         pl.concat(labelled_pairs(trial, each, "code") for trial in chosen) for each in (None, embedder)
     )
-    words = linear("code words", examples(plain, is_clean), 10)
-    gist = linear("code gist", examples(pairs, is_clean), 10) | {"doubt_from": CODE_IN_DOUBT}
-    second = in_second_pass(gist, "code gist", pairs, embedder)
+    words = linear("code words", examples(plain, is_clean), 3)
+    gist = linear("code gist", examples(pairs, is_clean), 3) | {"doubt_from": CODE_IN_DOUBT}
+    second = in_second_pass(gist, scored(gist, "code gist", pairs), embedder)
     return {
         "code words": words,
         "code gist": gist,
-        "code meaning": linear("code meaning", examples(second, is_clean), 10),
+        "code meaning": linear("code meaning", examples(second, is_clean), 3),
     }
 
 

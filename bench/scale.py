@@ -1,8 +1,9 @@
-"""Time and memory of `rubricmill build --until clean_prompts`, without embeddings, beside datatrove.
+"""Time and memory of `rubricmill build --until clean_prompts`, beside datatrove and semhash.
 
-python -m bench.scale [--rows 1000000] [--pools varied repeated templated] [--peer-python PYTHON]
+python -m bench.scale [--rows 100000 1000000] [--pools varied repeated templated] [--settings default ...]
+                      [--peer-python PYTHON [--peer-rows 5000 50000]]
 
-Each pool is built at a tenth of the size and at the whole, by the real command in a process of its own.
+Each pool is built at each size by the real command, in a process of its own.
 """
 
 import argparse
@@ -13,15 +14,17 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import polars as pl
 import yaml
 
+from bench import peers
 from bench.prompt_pools import POOLS, varied, write_pool
 from testbed.leak_cases import benchmarks
 
-PEER_ROWS = 5_000
+SETTINGS = {"default": {}, "no-embeddings": {"semantic": False}}
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def timed(name: str, recipe: Path, *arguments: str, fails: bool = False) -> Run:
     return Run(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak_bytes / 1e9)
 
 
-def build_pool(pool: str, rows: int, items: Path) -> Run:
+def build_pool(settings: str, pool: str, rows: int, items: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_pool(folder / "pool.jsonl", POOLS[pool](rows))
@@ -56,7 +59,7 @@ def build_pool(pool: str, rows: int, items: Path) -> Run:
             "name": pool,
             "sources": [{"path": "pool.jsonl"}],
             "benchmarks": [{"name": "items", "path": str(items)}],
-            "decontaminate": {"semantic": False, "review": False},
+            "decontaminate": SETTINGS[settings],
         }
         (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
         run = timed_build(folder / "recipe.yaml", "--until", "clean_prompts")
@@ -67,54 +70,38 @@ def build_pool(pool: str, rows: int, items: Path) -> Run:
         f"{count:,} {reason}" for reason, count in outcomes.fill_null("kept").value_counts(sort=True).rows()
     )
     print(
-        f"| {pool} | {rows:,} | {run.cpu_seconds:.1f} | {run.wall_seconds:.1f} | "
+        f"| {settings} | {pool} | {rows:,} | {run.cpu_seconds:.1f} | {run.wall_seconds:.1f} | "
         f"{rows / run.cpu_seconds:,.0f} | {run.gigabytes:.2f} | {counts} |",
         flush=True,
     )
-    return run
 
 
-def peer_rate(python: str, items: Path) -> float:
-    """Rows a CPU second through both of datatrove's steps."""
-    sample = write_pool(items.with_name("sample.jsonl"), varied(PEER_ROWS))
-    script = Path(__file__).with_name("datatrove_rate.py")
-    done = subprocess.run([python, "-I", script, sample, items], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{done.stderr}\nName with --peer-python a Python that has datatrove, spacy and 'xxhash<4'.")
-    seconds = json.loads(done.stdout.splitlines()[-1])
-    print(
-        f"datatrove on {PEER_ROWS:,} varied rows, in rows a CPU second: "
-        f"MinHash {PEER_ROWS / seconds['minhash']:,.0f}, n-gram filter {PEER_ROWS / seconds['ngrams']:,.0f}\n"
-    )
-    return float(PEER_ROWS / sum(seconds.values()))
+def time_peer(peer: str, rows: int, items: list[str], options: argparse.Namespace) -> None:
+    texts = [row["prompt"] for row in varied(rows)]
+    steps = peers.run(peer, options, items, texts, deduplicate=True)["seconds"]
+    seconds, parts = sum(steps.values()), ", ".join(f"{name} {each:.1f} s" for name, each in steps.items())
+    print(f"| {peer} | varied | {rows:,} | {seconds:.1f} | | {rows / seconds:,.0f} | | {parts} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--pools", nargs="+", choices=list(POOLS), default=list(POOLS))
-    parser.add_argument(
-        "--peer-python", default=sys.executable, help="a Python that has datatrove, spacy and xxhash<4"
-    )
-    arguments = parser.parse_args()
+    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--pools", nargs="+", choices=list(POOLS), default=["varied"])
+    parser.add_argument("--settings", nargs="+", choices=list(SETTINGS), default=list(SETTINGS))
+    parser.add_argument("--peer-rows", type=int, nargs="+", default=[5_000, 50_000])
+    peers.add_options(parser)
+    options = parser.parse_args()
 
+    questions = [item.text for items in benchmarks().values() for item in items]
+    print(f"Against {len(questions):,} benchmark items:\n")
+    print("| Tool | Pool | Rows | CPU s | Wall s | Rows a CPU s | Peak GB | Outcome |\n" + "|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as name:
-        questions = [{"prompt": item.text} for items in benchmarks().values() for item in items]
-        items = write_pool(Path(name) / "items.jsonl", questions)
-        peer = peer_rate(arguments.peer_python, items) if "varied" in arguments.pools else None
-        print(f"Against {len(questions):,} benchmark items:\n")
-        print("| Pool | Rows | CPU s | Wall s | Rows a CPU s | Peak GB | Ledger |\n" + "|---" * 7 + "|")
-        runs = {
-            pool: [build_pool(pool, rows, items) for rows in (arguments.rows // 10, arguments.rows)]
-            for pool in arguments.pools
-        }
-    print()
-    for pool, (tenth, whole) in runs.items():
-        growth = whole.cpu_seconds / tenth.cpu_seconds
-        print(f"{pool}: ten times the rows take {growth:.1f} times the CPU (target: at most 12)")
-    if peer:
-        rate = arguments.rows / runs["varied"][1].cpu_seconds
-        print(f"varied: {rate / peer:.1f} times datatrove's {peer:,.0f} rows a CPU second (target: 20)")
+        items = write_pool(Path(name) / "items.jsonl", ({"prompt": text} for text in questions))
+        for settings, pool, rows in product(options.settings, options.pools, options.rows):
+            build_pool(settings, pool, rows, items)
+    # Last, because a command's peak memory starts at that of the process which starts it.
+    for peer, rows in product(peers.INSTALLED if options.peer_python else (), options.peer_rows):
+        time_peer(peer, rows, questions, options)
 
 
 if __name__ == "__main__":

@@ -179,17 +179,33 @@ def rephrasings(items: dict[str, list[Item]]) -> list[Case]:
     return cases
 
 
-def written_rephrasings(items: dict[str, list[Item]]) -> list[Case]:
-    rows = written_cases("math500_rephrased")
-    return [Case("rephrased MATH", row["text"], items["math500"][row["item"]]) for row in rows]
+def written(name: str, items: list[Item]) -> list[Case]:
+    """Model-written leaks. A `disguised` one has other letters, another story, or its formulas in words."""
+    return [Case(row["group"], row["text"], items[row["item"]]) for row in written_cases(name)]
+
+
+def math_train_items() -> list[Item]:
+    rows = records("math_train/math.json.gz")
+    return [Item("math train", n, row["problem"], answer=str(row["answer"])) for n, row in enumerate(rows)]
+
+
+def leetcode_items() -> list[Item]:
+    rows = records("code_problems/leetcode.json.gz")
+    return [Item("leetcode", n, row["problem"].split("\n\n", 1)[-1]) for n, row in enumerate(rows)]
+
+
+def small_tasks() -> list[Case]:
+    """Model-written exercises like HumanEval's, each as an item and in other words."""
+    return [
+        Case("reworded small tasks", row["again"], Item("small tasks", number, row["task"]))
+        for number, row in enumerate(written_cases("small_tasks"))
+    ]
 
 
 def reworded_twins(items: dict[str, list[Item]]) -> list[Case]:
     """Other numbers and other words: model-written, and LMSYS's rephrasings renumbered by a script."""
     choice = random.Random(3)
-    rows = written_cases("gsm8k_twins")
-    written = [Case("reworded twins, GSM8K", row["text"], items["gsm8k"][row["item"]]) for row in rows]
-    return written + [
+    return written("gsm8k_twins", items["gsm8k"]) + [
         Case("rephrased and renumbered GSM8K", text, case.item)
         for case in rephrasings(items)[::3]
         if case.group == "rephrased GSM8K" and (text := renumbered(case.text, choice)) != case.text
@@ -216,7 +232,8 @@ def code_rephrasings(items: dict[str, list[Item]]) -> list[Case]:
     """LMSYS's rephrasings of HumanEval hold a solution. A prompt more often has none, or no code at all."""
     whole = [case for case in rephrasings(items) if case.group == "rephrased HumanEval"]
     forms = {"without its solution": edits.without_solution, "as a request in prose": edits.as_request}
-    return whole + [
+    whole_and_written = whole + written("humaneval_rephrased", items["humaneval"])
+    return whole_and_written + [
         Case(f"rephrased HumanEval, {name}", form(case.text), case.item)
         for name, form in forms.items()
         for case in whole
@@ -226,6 +243,7 @@ def code_rephrasings(items: dict[str, list[Item]]) -> list[Case]:
 def programming_rows() -> list[Case]:
     """LeetCode's problems, every second one with its solution in its text; and model-written small tasks."""
     cases = [Case("small functions", row["text"]) for row in written_cases("small_functions")]
+    cases += [Case("small tasks", text) for case in small_tasks() for text in (case.text, case.item.text)]
     for number, row in enumerate(records("code_problems/leetcode.json.gz")):
         statement, solution = row["problem"].split("\n\n", 1)[-1], row["solutions"]
         if number % 2:

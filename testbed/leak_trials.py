@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from testbed import leak_cases as data
 from testbed.leak_cases import Case, Item
@@ -45,15 +46,26 @@ def translated(base: Trial) -> Trial:
 def reworded(base: Trial) -> Trial:
     """The standard index, with the leaks that were written or edited for this project, and with code."""
     items = data.benchmarks()
-    leaks = data.written_rephrasings(items) + data.reworded_twins(items) + data.edited(items)
-    return Trial("reworded", base.items, data.programming_rows(), leaks)
+    leaks = data.written("math500_rephrased", items["math500"]) + data.reworded_twins(items)
+    # Clean rows by the same writers, so that their style cannot pass for a sign of a leak.
+    alike = [Case(case.group, case.text) for case in data.written("math_train_rephrased", data.math_train_items())]
+    return Trial("reworded", base.items, data.programming_rows() + alike, leaks + data.edited(items))
 
 
 def competition(base: Trial) -> Trial:
     """Every prompt is near some item."""
     items = data.benchmarks()
     clean = [case for case in base.clean if case.group == "math train"]
-    return Trial("MATH-500 alone", items["math500"], clean, data.written_rephrasings(items))
+    return Trial("MATH-500 alone", items["math500"], clean, data.written("math500_rephrased", items["math500"]))
+
+
+def other_competition() -> Trial:
+    """Some of MATH train as the items, against more of it and against the leaks of other items."""
+    problems = data.math_train_items()
+    leaks = data.written("math_train_rephrased", problems)
+    items = {case.item: None for case in leaks}
+    clean = [Case("math train", item.text) for item in problems[::3] if item not in items]
+    return Trial("MATH train", [*items], clean + data.written("math500_rephrased", data.benchmarks()["math500"]), leaks)
 
 
 def programming() -> list[Trial]:
@@ -66,9 +78,18 @@ def programming() -> list[Trial]:
         Trial("HumanEval", items, clean, leaks),
         Trial("its prompts alone", [*bare.values()], clean, bare_leaks),
     ]
-    for third in range(3):
-        others = [case for case in leaks if case.item.number % 3 == third]
-        trials.append(Trial(f"third {third} left out", [i for i in items if i.number % 3 != third], others))
+    small, contest = data.small_tasks(), data.leetcode_items()
+    retold = data.written("leetcode_rephrased", contest)
+    chosen = {*contest[::8], *(case.item for case in retold)}
+    others = [Case("LeetCode", item.text) for item in contest[1::3] if item not in chosen]
+    trials += [
+        Trial("small tasks", [case.item for case in small], leaks[: 2 * len(items)], small),
+        Trial("LeetCode", [item for item in contest if item in chosen], others + small, retold),
+    ]
+    for third, whole in product(range(3), (trials[0], trials[2])):
+        out = [case for case in whole.leaks if case.item.number % 3 == third]
+        rest = [item for item in whole.items if item.number % 3 != third]
+        trials.append(Trial(f"{whole.name} less third {third}", rest, out))
     for first in (0, 5, 11):
         few = items[first::16]
         trials.append(

@@ -1,93 +1,76 @@
-"""What a bag of words cannot show of a pair: its formulas, and the order of its words and numbers."""
+"""What a bag of words cannot show of a pair: its formulas, its ideas, and the order of its words and numbers."""
 
-import re
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cpdist
+from scipy import sparse
 
-from rubricmill.stages.shared.leaks.formulas import symbols_of
-from rubricmill.stages.shared.leaks.numbers import quantities_in
-from rubricmill.stages.shared.leaks.sets import SetIndex
-from rubricmill.stages.shared.leaks.stems import STOP_WORDS
-from rubricmill.stages.shared.leaks.text import Floats, Ints
+from rubricmill.stages.shared.leaks.notation import Notation
+from rubricmill.stages.shared.leaks.sets import Members, SetIndex
+from rubricmill.stages.shared.leaks.text import Floats, Ints, hashed, head_of
 
-MOST_CHARACTERS = 3000
-SMALL_NUMBERS = frozenset("012")
+SMALL_NUMBERS = [head_of(digit) for digit in "012"]
 """They come and go in a rewording: `x^2`, `square`, `both`, `positive`."""
 
-DETAILS = (
-    *(f"{side}_{part}" for part in ("signs", "values", "small") for side in ("text", "item", "shared")),
-    *("text_digits_unmatched", "item_digits_unmatched", "values_in_order"),
-    *("text_words", "item_words", "words_in_order"),
-)
 
-_WORD = re.compile(r"[^\W\d_]{3,}")
-_BARE_FRACTION = re.compile(r"frac ?([0-9])([0-9])")
-_DIGITS = re.compile(r"[0-9]+")
+def _sets(notation: Notation) -> dict[str, Members]:
+    numbers = notation.numbers
+    is_small = np.isin(numbers.keys, SMALL_NUMBERS)
+    first, second = numbers.keys[:-1], numbers.keys[1:]
+    neighbours = Members(
+        numbers.count, numbers.texts[1:], hashed(np.minimum(first, second), np.maximum(first, second))
+    ).where(numbers.texts[1:] == numbers.texts[:-1])
+    sets = {"signs": notation.signs(), "terms": notation.terms(), "values": numbers.where(~is_small)}
+    signature = sets["signs"] + sets["terms"] + sets["values"] + neighbours
+    return sets | {"small": numbers.where(is_small), "concepts": notation.concepts(), "phrases": notation.phrases(), "figures": notation.figures(), "neighbours": neighbours, "formula": signature}
 
 
 @dataclass(frozen=True)
-class _Reading:
-    signs: frozenset[str]
-    """Runs of three and of five symbols of its formulas."""
-    numbers: list[str]
-    """Each at its first place."""
-    values: frozenset[str]
-    """The numbers that are not small."""
-    digits: frozenset[str]
-    """Those of them that are written in digits."""
-    small: frozenset[str]
-    words: list[str]
+class Details:
+    """Of some texts, in the columns of one index."""
 
-    @property
-    def signature(self) -> set[str]:
-        """What a rewording keeps: formulas, numbers, and which numbers are neighbours."""
-        neighbours = (f"{min(pair)},{max(pair)}" for pair in pairwise(self.numbers))
-        return {*self.signs, *self.values, *neighbours}
-
-
-@lru_cache(2048)
-def _read(plain: str) -> _Reading:
-    plain = _BARE_FRACTION.sub(r"frac \1 \2", plain[:MOST_CHARACTERS])
-    signs = frozenset(
-        " ".join(formula[at : at + size])
-        for formula in symbols_of(plain)
-        for size in (3, 5)
-        for at in range(len(formula) - size + 1)
-    )
-    numbers = list(dict.fromkeys(quantities_in(plain)))
-    values = frozenset(numbers) - SMALL_NUMBERS
-    digits = values.intersection(_DIGITS.findall(plain))
-    words = [word[:5] for word in _WORD.findall(plain) if word not in STOP_WORDS]
-    return _Reading(signs, numbers, values, digits, SMALL_NUMBERS.intersection(numbers), words)
+    rows: dict[str, sparse.csr_array]
+    digits: sparse.csr_array
+    """The values that are written in digits."""
+    in_order: dict[str, NDArray[np.object_]]
 
 
 class DetailIndex:
-    def __init__(self, views: Sequence[str], owners: Ints) -> None:
-        self._views = [_read(plain) for plain in views]
-        self._signatures = SetIndex([view.signature for view in self._views], owners.tolist())
+    def __init__(self, views: pl.Series, owners: Ints) -> None:
+        self._indexes = {name: SetIndex(sets, owners) for name, sets in _sets(Notation(views)).items()}
+        self._views = self.read(views)
 
-    def similarities(self, texts: Iterable[str]) -> Floats:
-        """Of formulas and numbers alone. A row for each normalised text and a column for each view."""
-        return self._signatures.cosines([_read(plain).signature for plain in texts])
+    def read(self, plain: pl.Series) -> Details:
+        notation = Notation(plain)
+        digits, ordered = notation.digits(), {"values": notation.numbers, "words": notation.words(), "wording": notation.wording}
+        rows = {name: self._indexes[name].rows(sets) for name, sets in _sets(notation).items()}
+        return Details(
+            rows,
+            self._indexes["values"].rows(digits).multiply(rows["values"]),
+            {name: np.array(members.strings(), object) for name, members in ordered.items()},
+        )
 
-    def compare(self, texts: Iterable[str], views: Ints) -> dict[str, Floats]:
-        rows, weight = [], self._signatures.weight
-        for plain, view in zip(texts, views.tolist(), strict=True):
-            ours, theirs = _read(plain), self._views[view]
-            rows.append(
-                (
-                    *map(weight, (ours.signs, theirs.signs, ours.signs & theirs.signs)),
-                    *map(weight, (ours.values, theirs.values, ours.values & theirs.values)),
-                    *map(len, (ours.small, theirs.small, ours.small & theirs.small)),
-                    *map(len, (ours.digits - theirs.values, theirs.digits - ours.values)),
-                    LCSseq.similarity(ours.numbers, theirs.numbers),
-                    *map(len, (ours.words, theirs.words)),
-                    LCSseq.similarity(ours.words, theirs.words),
-                )
-            )
-        return dict(zip(DETAILS, np.array(rows, np.float64).reshape(-1, len(DETAILS)).T, strict=True))
+    def similarities(self, details: Details) -> dict[str, NDArray[np.float32]]:
+        """A row for each text and a column for each view."""
+        searched = ("formula", "values", "concepts", "phrases")
+        return {name: self._indexes[name].cosines(details.rows[name]) for name in searched}
+
+    def compare(self, details: Details, texts: Ints, views: Ints) -> dict[str, Floats]:
+        measures = {}
+        for name in ("signs", "terms", "values", "small", "concepts", "phrases", "figures", "neighbours"):
+            measures |= self._indexes[name].compare(name, details.rows[name], texts, views)
+        sides = {"text": (details, texts), "item": (self._views, views)}
+        for (side, (one, places)), (other, others) in zip(sides.items(), [*sides.values()][::-1], strict=True):
+            digits = one.digits[places]
+            matched = digits.multiply(other.rows["values"][others])
+            measures[f"{side}_digits_unmatched"] = digits.sum(axis=1) - matched.sum(axis=1)
+            for name in ("words", "wording"):
+                measures[f"{side}_{name}"] = np.fromiter(map(len, one.in_order[name][places]), float)
+        for name, ours in details.in_order.items():
+            theirs = self._views.in_order[name][views]
+            measures[f"{name}_in_order"] = cpdist(ours[texts], theirs, scorer=LCSseq.similarity)
+        return {name: values.astype(np.float64) for name, values in measures.items()}

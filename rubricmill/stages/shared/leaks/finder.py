@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from rubricmill.core.schema import records_of
 from rubricmill.recipe.decontaminate import Decontaminate
 from rubricmill.stages.shared.embeddings import Embedder
-from rubricmill.stages.shared.leaks.answers import odds_of_answers
 from rubricmill.stages.shared.leaks.evidence import shared_text
 from rubricmill.stages.shared.leaks.items import BenchmarkItem, frames_of, views_of
 from rubricmill.stages.shared.leaks.programs import IS_TASK
@@ -31,8 +31,6 @@ BYTES_A_CHUNK = 1_500_000
 SHORTEST_PARAGRAPH = 60
 SAME_WORDING, OTHER_NUMBERS = 0.65, 0.6
 """A restatement with a number replaced is a twin from this overlap of words, or up to this of numbers."""
-WORTH_AN_ANSWER = 0.01
-"""The score below which the same answer cannot lift a pair into doubt."""
 
 # An empty line, or a line that opens with a label such as `Answer:`. Options stay with their question.
 _PARAGRAPH_BREAK = r"\n(?:[ \t\r]*\n)+|\n([A-Z][a-z]{2,10}:|####)"
@@ -176,13 +174,9 @@ class LeakFinder:
 
     def _judged(self, pairs: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:
         least = min(self._settings.review_threshold, self._settings.restated_threshold)
-        score = 1 / (1 + (-pl.col("odds")).exp())
-        pairs = pairs.filter(score >= min(least, WORTH_AN_ANSWER))
-        pairs = pairs.with_columns(*passages[pairs["passage"]])
-        theirs = [self._items[owner].answer for owner in self._views["owner"].gather(pairs["view"])]
-        gains = pl.Series(map(odds_of_answers, pairs["answer"], theirs), dtype=pl.Float64)
-        pairs = pairs.with_columns(pl.col("odds") + gains, pl.col("similarity").round(4))
-        pairs = pairs.with_columns(score=score.round(4)).filter(pl.col("score") >= least)
+        pairs = pairs.with_columns(score=(1 / (1 + (-pl.col("odds")).exp())).round(4))
+        pairs = pairs.filter(pl.col("score") >= least)
+        pairs = pairs.with_columns(*passages[pairs["passage"]], cs.matches("^similarity$").round(4))
         verdicts = [self._verdict(pair) for pair in pairs.iter_rows(named=True)]
         return pairs.with_columns(verdict=pl.Series(verdicts, dtype=pl.String))
 

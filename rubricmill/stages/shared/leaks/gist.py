@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
 from rubricmill.stages.shared.embeddings.lexicon import GRID, Lexicon, on_grid
 from rubricmill.stages.shared.leaks.stems import STOP_WORDS
-from rubricmill.stages.shared.leaks.text import Floats, Ints
+from rubricmill.stages.shared.leaks.text import Ints
 from rubricmill.stages.shared.leaks.words import rarity_of
 
 SIGN_WEIGHT = 0.2
@@ -33,14 +34,14 @@ class GistIndex:
         self._is_word[[place for place, word in words.items() if word not in STOP_WORDS]] = 1
 
         self._weights = np.ones(len(rarity), np.float32)
-        view, token = self.bags(texts).nonzero()
+        view, token = self._bags_of(texts).nonzero()
         held = np.unique(owners[view] * len(rarity) + token) % len(rarity)
         holders = np.maximum(np.bincount(held, minlength=len(rarity)), 1)
         self._weights *= rarity * (1 - np.log(holders) / np.log(len(np.unique(owners)) + 20))
-        self._bags = self.bags(texts)
+        self._bags = self._bags_of(texts)
         self._vectors = on_grid(self._bags @ lexicon.vectors)
 
-    def bags(self, texts: Sequence[str]) -> sparse.csr_array:
+    def _bags_of(self, texts: Sequence[str]) -> sparse.csr_array:
         """A row for each text, with the weight of each token that it has."""
         tokens = self._lexicon.tokens(texts)
         offsets = np.cumsum([0, *map(len, tokens)])
@@ -51,15 +52,18 @@ class GistIndex:
         bags.data = np.sqrt(bags.data) * self._weights[bags.indices]
         return bags
 
-    def similarities(self, bags: sparse.csr_array) -> NDArray[np.float32]:
+    def similarities(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A row for each text and a column for each view."""
-        return on_grid(bags @ self._lexicon.vectors) @ self._vectors.T / GRID**2
+        return on_grid(self._bags_of(texts) @ self._lexicon.vectors) @ self._vectors.T / GRID**2
 
-    def align(self, bags: sparse.csr_array, texts: Ints, views: Ints) -> dict[str, Floats]:
-        """For each pair, the weight of each side's words, and how much of it has a like word on the other."""
-        measures = np.zeros((4, len(texts)))
-        for place, (text, view) in enumerate(zip(texts, views, strict=True)):
-            ours, theirs = self._words(bags, text), self._words(self._bags, view)
+    def aligned(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Adds the weight of each side's words, and how much of it has a like word on the other.
+
+        A pair has a text as `ours`, and the place of the `indexed` one.
+        """
+        bags, measures = self._bags_of(pairs["ours"].to_list()), np.zeros((4, pairs.height))
+        for place, view in enumerate(pairs["indexed"]):
+            ours, theirs = self._words(bags, place), self._words(self._bags, view)
             cosines = self._lexicon.vectors[ours] @ self._lexicon.vectors[theirs].T / GRID**2
             alike = ((cosines - UNRELATED) / (SYNONYMS - UNRELATED)).clip(0, 1)
             text_weights, item_weights = self._weights[ours], self._weights[theirs]
@@ -69,9 +73,8 @@ class GistIndex:
                 (alike.max(axis=1, initial=0) * text_weights).sum(),
                 (alike.max(axis=0, initial=0) * item_weights).sum(),
             )
-        return dict(
-            zip(("text_tokens", "item_tokens", "text_aligned", "item_aligned"), measures, strict=True)
-        )
+        names = "text_tokens", "item_tokens", "text_aligned", "item_aligned"
+        return pairs.with_columns(map(pl.Series, names, measures))
 
     def _words(self, bags: sparse.csr_array, row: int) -> Ints:
         tokens: Ints = bags.indices[bags.indptr[row] : bags.indptr[row + 1]]

@@ -11,6 +11,9 @@ from rubricmill.stages.shared.embeddings.lexicon import GRID, lexicon_of
 from rubricmill.stages.shared.leaks.gist import GistIndex
 from rubricmill.stages.shared.leaks.text import Floats, Ints, without_figures
 
+CHARACTERS_COMPARED = 600
+"""A text's opening shows its matter, and the model's time grows with its length."""
+
 _UNRELATED = [
     "How long should I boil an egg so that the yolk stays soft?",
     "Prove that the sum of two odd integers is even.",
@@ -55,6 +58,7 @@ class MeaningIndex:
 
     def compared(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """Adds the `similarity` of the texts in `ours` and `theirs`."""
-        vectors = self.vectors(without_figures(pl.concat([pairs["ours"], pairs["theirs"]])).to_list())
+        texts = without_figures(pl.concat([pairs["ours"], pairs["theirs"]])).str.head(CHARACTERS_COMPARED)
+        vectors = self.vectors(texts.to_list())
         products = (vectors[: pairs.height] * vectors[pairs.height :]).sum(axis=1)
         return pairs.with_columns(similarity=self.scaled(products))

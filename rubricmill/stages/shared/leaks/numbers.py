@@ -21,7 +21,7 @@ _SERIES = {
     4: "quartic quintic",
     2: "squared cubed",
 }
-_IMPLIED = {
+IMPLIED_NUMBERS = {
     **NUMBER_WORDS,
     **{
         word: str(value)
@@ -36,10 +36,6 @@ _IMPLIED = {
     "origin": "0",
 }
 _TOKEN = re.compile(r"[a-z]+|[0-9]+")
-_TENS, _UNITS = (
-    "|".join(word for word in VALUES if VALUES[word] in span) for span in (range(20, 91), range(1, 10))
-)
-_COMPOUND = re.compile(rf"\b({_TENS})[- ]({_UNITS})\b")
 _OPERATOR = re.compile(r"[-+*/^<>=]")
 
 
@@ -47,21 +43,6 @@ def numbers_in(text: str) -> list[str]:
     """The numbers of a normalised text in their order, whether in digits or in words."""
     tokens = _TOKEN.findall(text)
     return [NUMBER_WORDS.get(token, token) for token in tokens if token < "a" or token in NUMBER_WORDS]
-
-
-def quantities_in(text: str) -> list[str]:
-    """As `numbers_in`, with the words that imply a number, and without the inner numbers of a count."""
-    text = _COMPOUND.sub(lambda found: str(VALUES[found[1]] + VALUES[found[2]]), text)
-    tokens = _TOKEN.findall(text)
-    numbers = [_IMPLIED.get(token, token) for token in tokens if token < "a" or token in _IMPLIED]
-    values = [int(number[:18]) for number in numbers]
-    inner = {
-        place
-        for first, value in enumerate(values[:-3])
-        if values[first + 1 : first + 4] == [value + 1, value + 2, value + 3]
-        for place in (first + 1, first + 2)
-    }
-    return [number for place, number in enumerate(numbers) if place not in inner]
 
 
 def digits_in(text: str) -> list[str]:

@@ -12,7 +12,8 @@ MOST_CHARACTERS = 12_000
 FEWEST_WORDS = 4
 
 DEFINITION = (
-    r"\b(?:def|function|fn|func|fun)[ \t]+(\w+)[ \t]*(?:<[^>\n]*>)?\("
+    r"\b(?:def|fn|func|fun)[ \t]+(\w+)[ \t]*(?:<[^>\n]*>)?\("
+    r"|\bfunction[ \t]+(\w+)[ \t]*(?:<[^>\n]*>)?\([^()]*\)(?::[^{\n]*)?\s*\{"
     r"|\b(?:const|let|var)[ \t]+(\w+)[ \t]*=[ \t]*(?:function|\([^()\n]*\)[ \t]*=>)"
     r"|\b(?:int|void|bool|boolean|float|double|char|long|[Ss]tring|vector)\b[\w<>\[\]]*"
     r"[ \t*&]+(\w+)\([^()\n]*\)\s*\{"
@@ -20,7 +21,10 @@ DEFINITION = (
 """The head of a function in the common languages."""
 _REQUEST = (
     r"(?i-u:\b(?:write|implement|create|define|design|develop|complete|build|need)\b[a-z0-9+# ]{0,40} "
-    r"(?:function|program|script|routine)\b|\b(?:in python|python (?:code|function|program))\b)"
+    r"(?:function|program|script|routine|code|method|algorithm)\b|\bpython\b"
+    r"|\bfunction (?:that|which|to) (?:takes?|returns?|checks?)\b|\b(?:array|list) of (?:integers|ints|strings)\b"
+    r"|\bme a function\b|\b(?:given|takes|for) an? (?:string|array|list)\b|\b(?:integer|the) array\b)"
+    r"|\bReturn (?:the|an?|true|True|whether) |`[a-z_]\w*[`(\[]"
 )
 # A Unicode word boundary would take polars off its fast path.
 IS_TASK = pl.col("code").is_not_null() | pl.col("passage").str.contains(
@@ -28,6 +32,9 @@ IS_TASK = pl.col("code").is_not_null() | pl.col("passage").str.contains(
 )
 
 _DEFINITION = re.compile(DEFINITION)
+_PARAMETERS = re.compile(r"\bdef \w+ ?\(([^)]*)")
+_SUBSCRIPT = re.compile(r"\[[^:]*\]")
+_PARAMETER = re.compile(r"(?:^|,)\s*(?!self\b)\w")
 _BLOCK_COMMENT = re.compile(r'"""(.*?)(?:"""|\Z)|\'\'\'(.*?)(?:\'\'\'|\Z)|/\*(.*?)\*/', re.DOTALL)
 _LINE_COMMENT = re.compile(r"(?:^|[ \t])(?:#|//)[ \t]+([^\n]*)", re.MULTILINE)
 _FENCED = re.compile(r"```[^\n]*\n(.*?)(?:```|\Z)", re.DOTALL)
@@ -36,9 +43,13 @@ _STRING = r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')"""
 _LITERAL = re.compile(rf"{_STRING}|(?<![\w.])-?\d+(?:\.\d+)?|\b(?i:true|false|none|null)\b|\[")
 _TOKEN = re.compile(rf"{_STRING}|\.?[A-Za-z_]\w*|\d+(?:\.\d+)?|[-+*/%<>=!&|^]+|[\[:]")
 _CALL = re.compile(r"\b(\w+) ?\((?:\w+ ?= ?)?\s*(?:[-\d\[({\"']|\)|True|False)")
+# An example without the function's name: `[1, 2] -> 3`.
+_SHOWN = re.compile(r"""\s*[-\d\[({"'].*(?:->|=>|==|→|➞)""")
+_INPUT_AND_OUTPUT = re.compile(r"\binput\b[^\n:]{0,4}:(.{1,400}?)\boutput\b[^\n:]{0,4}:\s*([^\n]+)", re.I | re.S)
 _NOT_PROSE = re.compile(
-    r"\s*(?:@|:param|:r|(?:for )?(?:examples?|instance|input|output|args)\b[ \d]*:)", re.I
+    r"\s*(?:@|:param|:r|(?:for )?(?:examples?|instance|input|output|args|explanation)\b[ \d]*:)", re.I
 )
+_SENTENCE_END = re.compile(r"(?<=[a-z][.?]) (?=[A-Z])")
 _WORD_EDGE = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
 _KNOWN = frozenset([*dir(builtins), *keyword.kwlist]) - {"pass", "for", "while", "print", "input", "def"}
 
@@ -55,6 +66,8 @@ class Program:
     """The types of those values."""
     steps: frozenset[str]
     """Runs of the solution's operations and constants, without its own names."""
+    arity: int
+    """The parameters of its last Python function, or -1."""
 
 
 def words_of(code: str) -> str:
@@ -82,7 +95,13 @@ def program_of(text: str, beside: str = "") -> Program:
         frozenset(" ".join(map(_value, values)) for values in examples),
         frozenset("".join(kind for kind, _ in groupby(map(_kind, values))) for values in examples),
         _steps([line for line in solution if not _DEFINITION.search(line) and "check(" not in line]),
+        _arity(text),
     )
+
+
+def _arity(text: str) -> int:
+    signatures = _PARAMETERS.findall(text)
+    return len(_PARAMETER.findall(_SUBSCRIPT.sub("", signatures[-1]))) if signatures else -1
 
 
 def _prose_and_code(text: str) -> tuple[str, str]:
@@ -97,20 +116,21 @@ def _prose_and_code(text: str) -> tuple[str, str]:
 
 def _is_example(line: str, functions: list[str]) -> bool:
     asserts = line.lstrip().startswith((">>>", "assert"))
-    return asserts or any(name in functions for name in _CALL.findall(line) if not _DEFINITION.search(line))
+    return asserts or bool(_SHOWN.match(line)) or any(name in functions for name in _CALL.findall(line) if not _DEFINITION.search(line))
 
 
 def _without_examples(prose: str, functions: list[str]) -> str:
+    # A request is often one line, with an example in one of its sentences.
     said = (
         line.strip(" \t*")
-        for before, line in pairwise(["", *prose.splitlines()])
+        for before, line in pairwise(["", *_SENTENCE_END.sub("\n", prose).splitlines()])
         if not (_is_example(line, functions) or ">>>" in before or _NOT_PROSE.match(line.strip(" \t*")))
     )
     return " ".join(" ".join(said).split())
 
 
 def _examples(text: str, functions: list[str]) -> list[list[str]]:
-    found = []
+    found = [_LITERAL.findall(" ".join(sides)) for sides in _INPUT_AND_OUTPUT.findall(text)]
     for line, following in pairwise([*text.splitlines(), ""]):
         if _is_example(line, functions):
             answered = line.lstrip().startswith(">>>") and not following.lstrip().startswith(">>>")

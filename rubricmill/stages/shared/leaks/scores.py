@@ -9,7 +9,7 @@ import orjson
 import polars as pl
 
 from rubricmill.stages.shared.leaks.features import FEATURES
-from rubricmill.stages.shared.leaks.text import Floats, Ints
+from rubricmill.stages.shared.leaks.text import Floats
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 SURE = 3
@@ -41,6 +41,6 @@ def odds(model: str, pairs: pl.DataFrame) -> Floats:
     return odds_under(weights()[model], model, pairs)
 
 
-def in_doubt(model: str, first_odds: Floats, benefit: Floats) -> Ints:
-    """The places of the pairs on which a first pass is worth the embedding model's time."""
-    return np.flatnonzero((first_odds + benefit >= weights()[model]["doubt_from"]) & (first_odds < SURE))
+def least_odds(model: str) -> float:
+    """From which a pair is worth the time of the pass after this one."""
+    return float(weights()[model]["doubt_from"])

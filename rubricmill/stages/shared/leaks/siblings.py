@@ -1,12 +1,12 @@
 """Texts that have an item's instruction or stem, and put another question into it."""
 
 import re
-from itertools import chain
 
+import polars as pl
 from rapidfuzz.distance import LCSseq
 
-from rubricmill.stages.shared.leaks.formulas import symbols_of
 from rubricmill.stages.shared.leaks.frames import letters_of, sentences_of
+from rubricmill.stages.shared.leaks.notation import Notation
 from rubricmill.stages.shared.leaks.numbers import digits_in
 from rubricmill.stages.shared.leaks.stems import STOP_WORDS
 
@@ -58,8 +58,8 @@ def has_other_formula(plain: str, item: str, *, same_words: bool) -> bool:
         or "".join(item_digits) in "".join(digits)
     ):
         return False
-    ours, theirs = _shapes(plain), _shapes(item)
-    joined = [list(chain.from_iterable(shapes)) for shapes in (ours, theirs)]
+    ours, theirs = Notation(pl.Series([plain, item])).shapes()
+    joined = ["".join(shapes) for shapes in (ours, theirs)]
     if (shorter := min(map(len, joined))) < SHORTEST_FORMULA:
         return False
     if LCSseq.similarity(*joined) < SAME_ORDER * shorter:
@@ -68,10 +68,6 @@ def has_other_formula(plain: str, item: str, *, same_words: bool) -> bool:
         len(shape) * max(LCSseq.normalized_similarity(shape, other) for other in ours) for shape in theirs
     )
     return same_words and kept < SAME_SHAPE * len(joined[1])
-
-
-def _shapes(plain: str) -> list[list[str]]:
-    return [["0" if symbol.isdigit() else symbol for symbol in formula] for formula in symbols_of(plain)]
 
 
 def shares_only_a_stem(passage: str, item: str) -> bool:

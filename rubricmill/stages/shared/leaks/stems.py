@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from rubricmill.stages.shared.leaks.numbers import NUMBER_WORDS
-from rubricmill.stages.shared.leaks.text import END, Ints, Keys, KeyTable, Stream, hashed
+from rubricmill.stages.shared.leaks.text import END, MASKS, Ints, Keys, Stream, WordTable, hashed, head_of
 
 # Grammar, and the words with which any task is set. An index of ten items cannot learn these.
 _STOP_WORDS = """
@@ -18,7 +18,7 @@ them then there these they this those through to too under until up upon us very
 whether which while who whom whose why will with within would yes you your ll re ve don doesn didn isn
 according answer assume assuming best calculate choose compute consider correct determine false find
 following given identify incorrect option options please problem provided question select solve statement
-statements step suppose task true
+statements step suppose task true evaluate express enter give simplest obtain state exactly
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
@@ -29,23 +29,12 @@ _CLASSES = bytes(
 )
 # By first byte: 6 Latin letters, 5 Cyrillic, 4 Thai or Indic, 2 Chinese, Japanese or Korean.
 _STEM_BYTES = np.repeat([16, 6, 10, 12, 6, 8], [97, 31, 96, 3, 13, 16])
-_MASKS = np.array([2 ** (8 * min(length, 8)) - 1 for length in range(17)], np.uint64)
-
-
-def _eight(word: str) -> int:
-    return int.from_bytes(word.encode()[:8], "little")
-
-
-@cache
-def _rewrites() -> tuple[KeyTable, Keys]:
-    """Stop words, which become 0, and number words, which become digits."""
-    words = {**dict.fromkeys(sorted(STOP_WORDS), ""), **NUMBER_WORDS, "one": ""}
-    heads = np.array([_eight(word) for word in words], np.uint64)
-    keys = hashed(heads, np.array([len(word) for word in words], np.uint64))
-    table = KeyTable(keys)
-    written = np.zeros(len(table) + 1, np.uint64)
-    written[table.find(keys)] = [_eight(digits) for digits in words.values()]
-    return table, written
+_AS_IT_IS = 1
+_REWRITES = WordTable(
+    {word: head_of(digits) for word, digits in {**dict.fromkeys(STOP_WORDS, ""), **NUMBER_WORDS, "one": ""}.items()},
+    _AS_IT_IS,
+)
+"""Stop words become 0, and number words become digits."""
 
 
 def _without_endings(heads: Keys, lengths: Ints) -> Ints:
@@ -54,24 +43,24 @@ def _without_endings(heads: Keys, lengths: Ints) -> Ints:
     words, kept = heads.take(short), lengths.take(short).astype(np.uint8)
     for ending in ("s", "ing", "ed", "e", "y", "i"):
         size = len(ending)
-        last = (words >> ((kept - size) << 3)) & _MASKS[size]
-        kept -= ((last == _eight(ending)) & (kept >= size + 3)) * np.uint8(size)
+        last = (words >> ((kept - size) << 3)) & MASKS[size]
+        kept -= ((last == head_of(ending)) & (kept >= size + 3)) * np.uint8(size)
     stemmed = lengths.copy()
     stemmed[short] = kept
     return stemmed
 
 
 @cache
-def _small_values() -> Ints:
+def small_values() -> Ints:
     """By the two bytes that spell a number under 100, its value. Anything else is far from all of them."""
     values = np.full(2**16, -1000)
-    values[[_eight(str(value)) for value in range(100)]] = range(100)
+    values[[head_of(str(value)) for value in range(100)]] = range(100)
     return values
 
 
-def _inside_a_count(heads: Keys, offsets: Ints) -> Ints:
+def inside_a_count(heads: Keys, offsets: Ints) -> Ints:
     """`1, 2, 3, 4, 5` says no more than `1 to 5`, so the places of its inner numbers."""
-    values = _small_values().take(np.minimum(heads, 2**16 - 1).view(np.int64))
+    values = small_values().take(np.minimum(heads, 2**16 - 1).view(np.int64))
     counts_on = np.append(False, np.diff(values) == 1)
     counts_on[offsets[offsets < len(heads)]] = False
     firsts = np.flatnonzero(counts_on[1:-2] & counts_on[2:-1] & counts_on[3:])
@@ -103,21 +92,20 @@ class Stems:
             ends = edges.take(np.searchsorted(edges, starts, side="right"))
 
         lengths = ends - starts
-        heads = stream.eights[starts] & _MASKS.take(np.minimum(lengths, 8))
-        table, written = _rewrites()
-        places = table.find(hashed(heads, lengths.view(np.uint64)))
-        digits = written.take(places)
+        heads = stream.heads(starts, lengths)
+        rewritten = _REWRITES.values(heads, lengths)
+        digits = rewritten * (rewritten != _AS_IT_IS)
         first = stream.array.take(starts)
-        kept = np.flatnonzero(((places < 0) & ((lengths > 1) | (first < 97))) | (digits > 0))
+        kept = np.flatnonzero(((rewritten == _AS_IT_IS) & ((lengths > 1) | (first < 97))) | (digits > 0))
         starts, first, digits = starts.take(kept), first.take(kept), digits.take(kept)
 
         heads = heads.take(kept)
         lengths = np.minimum(_without_endings(heads, lengths.take(kept)), _STEM_BYTES.take(first))
-        heads = np.where(digits > 0, digits, heads & _MASKS.take(lengths))
+        heads = np.where(digits > 0, digits, heads & MASKS.take(lengths))
         tails, long = np.zeros_like(heads), np.flatnonzero(lengths > 8)
-        tails[long] = stream.eights[starts[long] + 8] & _MASKS.take(lengths[long] - 8)
+        tails[long] = stream.eights[starts[long] + 8] & MASKS.take(lengths[long] - 8)
         offsets = np.concatenate([[0], np.searchsorted(starts, stream.ends)])
         kinds = ((first < 97) | (digits > 0)) * Stems.NUMBER + (first > 127) * Stems.OTHER_SCRIPT
-        inner = _inside_a_count(heads, offsets)
+        inner = inside_a_count(heads, offsets)
         keys = np.delete(hashed(heads, tails), inner)
         return Stems(keys, np.delete(kinds, inner), offsets - np.searchsorted(inner, offsets))

@@ -1,6 +1,7 @@
 """Texts as one array of bytes, with all that reformatting changes taken out."""
 
 import string
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ Floats = NDArray[np.float64]
 END = 0xFF
 """Follows each text. UTF-8 never holds this byte."""
 ODD = np.uint64(0x9E3779B97F4A7C15)
+MASKS = np.array([2 ** (8 * min(length, 8)) - 1 for length in range(17)], np.uint64)
 
 _MARKUP = (
     r"</?(?:p|br|b|i|u|em|strong|div|span|li|ul|ol|code|pre|sup|sub|h[1-6])(?: ?/| [a-z]+=\S+)?>"
@@ -31,7 +33,11 @@ _SPELLINGS = {
     "\n> ": "\n",
     ",\\!": ",",
 }
-_WIDE_SIGNS = {"。": ".", "“": '"', "”": '"', "「": '"', "」": '"', "−": "-", "×": "*", "÷": "/"}
+_IN_LATEX = "√sqrt ≤le ≥ge ≠neq ≡equiv ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil ∑sum ∏prod ∫int ∞infty ∠angle △triangle"
+_WIDE_SIGNS = {
+    **{"。": ".", "“": '"', "”": '"', "「": '"', "」": '"', "−": "-", "×": "*", "÷": "/", "⁄": "/"},
+    **{entry[0]: f" {entry[1:]} " for entry in _IN_LATEX.split()},
+}
 _NOT_ALPHANUMERIC = bytes(set(range(128)) - set((string.ascii_lowercase + string.digits).encode()))
 
 
@@ -51,7 +57,9 @@ def without_figures(texts: pl.Series) -> pl.Series:
 
 
 def _folded_beyond_ascii(texts: pl.Series) -> pl.Series:
-    plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_many(_WIDE_SIGNS)
+    # NFKC alone would make 23 of 2³.
+    powers = texts.str.replace_all(r"[⁰¹²³⁴-⁹⁺⁻ⁿˣ]+", "^$0 ")
+    plain = powers.str.normalize("NFKC").str.to_lowercase().str.replace_many(_WIDE_SIGNS)
     return plain.str.replace_all(r"\p{Cf}", "").str.replace_all(r"[^\x00-\x7f\p{L}\p{M}\p{N}]", " ")
 
 
@@ -93,10 +101,20 @@ class Stream:
         """At each position, the eight bytes from there on as one number."""
         return np.ndarray((len(self.data) + 8,), "<u8", self.data + bytes(16), strides=(1,))
 
+    def heads(self, starts: Ints, lengths: Ints) -> Keys:
+        """The first bytes of each piece, up to eight, as one number."""
+        heads: Keys = self.eights[starts] & MASKS.take(np.minimum(lengths, 8))
+        return heads
+
     def texts(self) -> pl.Series:
         offsets = np.concatenate([[0], np.cumsum(self.lengths)])
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data.replace(bytes([END]), b""))]
         return pl.Series(pa.Array.from_buffers(pa.large_string(), len(self.ends), buffers))
+
+
+def head_of(word: str) -> int:
+    """Its first eight bytes, as `Stream.heads` gives them."""
+    return int.from_bytes(word.encode()[:8], "little")
 
 
 def hashed(first: Keys, second: Keys) -> Keys:
@@ -132,3 +150,17 @@ class KeyTable:
             found[behind] = self._guarded.take(places[behind])
             behind = behind[found[behind] < keys[behind]]
         return np.where((found == keys) & (places < len(self)), places, -1)
+
+
+class WordTable:
+    """Looks up many words at once, by their heads and lengths."""
+
+    def __init__(self, values: Mapping[str, int], otherwise: int) -> None:
+        heads, lengths = zip(*((head_of(word), len(word.encode())) for word in values), strict=True)
+        keys = hashed(np.array(heads, np.uint64), np.array(lengths, np.uint64))
+        self._table = KeyTable(keys)
+        self._values = np.full(len(self._table) + 1, otherwise, np.uint64)
+        self._values[self._table.find(keys)] = list(values.values())
+
+    def values(self, heads: Keys, lengths: Ints) -> Keys:
+        return self._values.take(self._table.find(hashed(heads, lengths.view(np.uint64))))

@@ -2,13 +2,13 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 
+from rubricmill.stages.shared.leaks.sets import UNSEEN_COLUMNS
 from rubricmill.stages.shared.leaks.stems import Stems
 from rubricmill.stages.shared.leaks.text import Floats, Ints, KeyTable, Stream
 
-UNSEEN_COLUMNS = 2**16
-"""Stems that the index does not know are spread over this many columns, so that each still counts once."""
 FLOOR = 0.1
 """Overlap below this is what unrelated texts have."""
 COMMON_WORDS = 8000
@@ -62,9 +62,10 @@ class WordIndex:
 
         # Stems that many items hold say little and make up most of the work, so the search leaves them out.
         searched = np.where(holders <= max(60, items // 20), self._squares, 0)
-        present = _present(self._views)
-        scaled = present.multiply(searched).multiply(1 / np.sqrt(present @ self._squares + 1e-9)[:, None])
-        self._postings = sparse.csr_array(scaled.T, dtype=np.float32)
+        self._postings, self._all_postings = (
+            sparse.csr_array(self._unit(self._views).multiply(weights).T, dtype=np.float32)
+            for weights in (searched, self._squares)
+        )
         self._postings.eliminate_zeros()
 
     def _columns(self, stems: Stems) -> Ints:
@@ -84,22 +85,23 @@ class WordIndex:
 
     def search(self, bags: sparse.csr_array) -> tuple[Ints, Ints, Floats]:
         """Text, view and overlap of the pairs above `FLOOR`, by text and then best first."""
-        present = _present(bags)
-        norms = np.sqrt(present @ self._squares + 1e-9).astype(np.float32)
-        present.data /= np.repeat(norms, np.diff(present.indptr))
-        overlaps = present @ self._postings
+        overlaps = self._unit(bags) @ self._postings
         above = np.flatnonzero(overlaps.data > FLOOR)
-        texts = np.repeat(np.arange(len(norms)), np.diff(np.searchsorted(above, overlaps.indptr)))
+        texts = np.repeat(np.arange(bags.shape[0]), np.diff(np.searchsorted(above, overlaps.indptr)))
         views, values = overlaps.indices[above].astype(np.int64), overlaps.data[above].astype(np.float64)
         order = np.argsort(texts - values / 2, kind="stable")
         return texts, views[order], values[order]
 
-    def cosines(self, bags: sparse.csr_array) -> Floats:
+    def cosines(self, bags: sparse.csr_array) -> NDArray[np.float32]:
         """A row for each text and a column for each view."""
-        ours, theirs = _present(bags), _present(self._views)
-        shared: Floats = (ours.multiply(self._squares) @ theirs.T).toarray()
-        norms: Floats = np.sqrt(np.outer(ours @ self._squares, theirs @ self._squares) + 1e-9)
-        return shared / norms
+        cosines: NDArray[np.float32] = (self._unit(bags) @ self._all_postings).toarray()
+        return cosines
+
+    def _unit(self, bags: sparse.csr_array) -> sparse.csr_array:
+        present = _present(bags)
+        norms = np.sqrt(present @ self._squares + 1e-9).astype(np.float32)
+        present.data /= np.repeat(norms, np.diff(present.indptr))
+        return present
 
     def compare(self, bags: sparse.csr_array, texts: Ints, views: Ints) -> dict[str, Floats]:
         """For each pair, what the text has, what the item has and what they share."""

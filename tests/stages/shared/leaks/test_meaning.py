@@ -5,7 +5,7 @@ import pytest
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks import LeakFinder
 from rubricmill.stages.shared.leaks import restatements as restatements_module
-from testbed import leak_cases, leak_trials
+from testbed import leak_trials
 from testbed import leak_examples as ex
 
 pytestmark = pytest.mark.integration
@@ -66,5 +66,5 @@ def test_few_rows_reach_the_model_where_all_are_near_something(public_data):
     clean = [case.text for case in trial.clean if case.held_out][:1000]
     finder.find(clean)
     assert len(embedder.texts & set(clean)) <= 80
-    leaks = [case.text for case in leak_cases.written_rephrasings(leak_cases.benchmarks()) if case.held_out]
+    leaks = [case.text for case in trial.leaks if case.held_out and case.group == "rephrased MATH"]
     assert (finder.find(leaks)["verdict"] != "doubtful").sum() >= 0.8 * len(leaks)

@@ -1,10 +1,4 @@
-"""Prints, as JSON, the CPU seconds of datatrove's MinHash and n-gram filter over a pool of prompts.
-
-python bench/datatrove_rate.py POOL.jsonl ITEMS.jsonl
-
-It imports nothing of rubricmill, so it can run in an environment of its own. Imports, loading the tokenizer
-and indexing the benchmark are left out of the time, and no step writes its documents.
-"""
+"""datatrove's n-gram filter and MinHash, as `bench.peers` runs them: in an environment without rubricmill."""
 
 import json
 import sys
@@ -18,10 +12,6 @@ from datatrove.pipeline.decont.n_grams import NGramsDecontFilter
 from datatrove.pipeline.dedup import minhash
 from datatrove.utils.text import ngrams, simplify_text
 from loguru import logger
-
-
-def texts_in(path: str) -> list[str]:
-    return [json.loads(line)["prompt"] for line in Path(path).read_text(encoding="utf-8").splitlines()]
 
 
 def documents(texts: list[str]) -> list[Document]:
@@ -41,7 +31,7 @@ def minhash_seconds(texts: list[str], folder: str) -> float:
     return time.process_time() - started
 
 
-def ngram_seconds(texts: list[str], items: list[str], folder: str) -> float:
+def filtered(texts: list[str], items: list[str], folder: str) -> tuple[list[bool], float]:
     step = NGramsDecontFilter(folder)
     # datatrove's indexer needs lighteval; this is its file, made from the questions.
     hashes = {
@@ -54,16 +44,18 @@ def ngram_seconds(texts: list[str], items: list[str], folder: str) -> float:
     np.array(list(hashes), dtype=step.config.hash_config.np_descr).tofile(f"{folder}/items.index.hashes")
     step.load_index_hashes()
     started = time.process_time()
-    list(step.run(documents(texts)))
-    return time.process_time() - started
+    removed = [step.filter(document) is not True for document in documents(texts)]
+    return removed, time.process_time() - started
 
 
 def main() -> None:
     logger.remove()
-    texts, items = map(texts_in, sys.argv[1:3])
+    job, seconds = json.load(sys.stdin), {}
     with tempfile.TemporaryDirectory() as folder:
-        seconds = {"minhash": minhash_seconds(texts, folder), "ngrams": ngram_seconds(texts, items, folder)}
-    print(json.dumps(seconds))
+        removed, seconds["decontamination"] = filtered(job["texts"], job["items"], folder)
+        if job["deduplicate"]:
+            seconds["deduplication"] = minhash_seconds(job["texts"], folder)
+    print(json.dumps({"removed": removed, "seconds": seconds}))
 
 
 if __name__ == "__main__":

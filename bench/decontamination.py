@@ -91,7 +91,7 @@ def reworded_table(methods: dict[str, Method], base: trials.Trial) -> None:
     table.run(base.items, leaks + reworded.clean)
     table.rows_by_group(leaks, DROPPED)
     table.rows_by_group(reworded.clean, DROPPED, "clean {}")
-    for trial in (trials.competition(base), trials.other_competition(), *trials.programming()[2:4], *trials.subjects()):
+    for trial in (trials.competition(base), trials.other_competition(), trials.prose(base), *trials.programming()[2:4], *trials.subjects()):
         table.run(trial.items, trial.leaks + trial.clean)
         table.rows_by_group(trial.leaks, DROPPED, f"{trial.name}: {{}}")
         table.row(f"{trial.name}: clean", trial.clean, DROPPED)

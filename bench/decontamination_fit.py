@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPClassifier
 from rubricmill.core.hashing import unit_interval
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks import LeakFinder
-from rubricmill.stages.shared.leaks.features import FEATURES, IN_OTHER_LANGUAGE
+from rubricmill.stages.shared.leaks.features import FEATURES, IN_OTHER_LANGUAGE, WORDS_ALONE
 from rubricmill.stages.shared.leaks.finder import chunks_of, with_paragraphs
 from rubricmill.stages.shared.leaks.items import frames_of, views_of
 from rubricmill.stages.shared.leaks.meaning import MeaningIndex
@@ -27,7 +27,7 @@ from rubricmill.stages.shared.leaks.scores import SURE, WEIGHTS_FILE, features, 
 from testbed import leak_trials as trials
 from testbed.leak_trials import Trial
 
-FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0028, "translation": 0.001}
+FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0021, "translation": 0.001}
 """The share of clean rows that each model may flag, which sets its bias. Copies add about 0.001."""
 PASSED_ON = {"screen": 0.1, "gist": 0.012}
 """The share of clean rows that each pass may hand to the next, which costs ten times as much."""
@@ -38,9 +38,11 @@ GROUP_WEIGHTS = {
     "rephrased MATH train": 6,
     "disguised MATH": 2,
     "disguised MATH train": 2,
-    "natural twins, GSM8K": 5,
+    "natural twins, GSM8K": 8,
     "disguised HumanEval": 2,
     "HumanEval as a request": 2,
+    "rephrased questions": 3,
+    "rephrased instructions": 3,
     "MMLU": 5,
     "small functions": 2,
     "LeetCode": 2,
@@ -153,7 +155,7 @@ def calibrated(fitted: dict, count: float, pairs: pl.DataFrame) -> dict:
 
 def in_second_pass(fitted: dict, pairs: pl.DataFrame, embedder: Embedder) -> pl.DataFrame:
     """With a margin on both sides, so that the second model knows the edges of what it will meet."""
-    wanted = pl.col("odds").is_between(fitted["doubt_from"] - 1, SURE + 3)
+    wanted = pl.col("odds").is_between(fitted["doubt_from"] - 2, SURE + 3)
     return MeaningIndex(embedder).compared(pairs.filter(wanted))
 
 
@@ -165,7 +167,7 @@ def fit_wording(base: Trial, embedder: Embedder) -> dict:
     words = linear("words", examples(pairs, pl.col("clean")))
     words = calibrated(words, FALSE_FLAGS["words"] * rows, scored(words, "words", pairs.filter(usual)))
 
-    chosen += [trials.reworded(base), trials.competition(base), trials.other_competition(), *trials.subjects()]
+    chosen += [trials.reworded(base), trials.competition(base), trials.other_competition(), trials.prose(base), *trials.subjects()]
     pairs = pl.concat((labelled_pairs(trial, embedder, "wording") for trial in chosen), how="diagonal_relaxed")
     # SVAMP's problems are twins of each other by design, and code has rules of its own.
     is_twin = (pl.col("group") == "svamp") & (pl.col("trial") != base.name)
@@ -174,16 +176,16 @@ def fit_wording(base: Trial, embedder: Embedder) -> dict:
     pairs = pairs.with_columns(odds=unseen)
     screen["doubt_from"] = odds_reached_by(PASSED_ON["screen"] * rows, pairs.filter(usual))
 
-    pairs = pairs.filter(pl.col("odds") >= screen["doubt_from"])
+    pairs = pairs.filter(pl.col("odds") + WORDS_ALONE / 2 >= screen["doubt_from"])
     gist, unseen = network("gist", pairs, 14)
     pairs, flagged = pairs.with_columns(odds=unseen), FALSE_FLAGS["meaning"] * rows
     gist = calibrated(gist, flagged, pairs.filter(usual))
     pairs = pairs.with_columns(pl.col("odds") - odds_reached_by(flagged, pairs.filter(usual)))
     gist["doubt_from"] = odds_reached_by(PASSED_ON["gist"] * rows, pairs.filter(usual))
 
-    pairs = in_second_pass(gist, pairs, embedder)
-    meaning = linear("meaning", examples(pairs, pl.col("clean")))
-    meaning = calibrated(meaning, flagged, scored(meaning, "meaning", pairs.filter(usual)))
+    pairs = in_second_pass(gist, pairs.with_columns(pl.col("odds") + WORDS_ALONE), embedder)
+    meaning, unseen = network("meaning", pairs, 12)
+    meaning = calibrated(meaning, flagged, pairs.with_columns(odds=unseen).filter(usual))
     return {"words": words, "screen": screen, "gist": gist, "meaning": meaning}
 
 

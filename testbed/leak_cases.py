@@ -101,7 +101,7 @@ def clean_rows() -> list[Case]:
         "gsm8k train": [row["question"] for row in records("gsm8k/train.jsonl.gz")],
         "math train": [row["problem"] for row in records("math_train/math.json.gz")],
         "svamp": [f"{row['Body']} {row['Question']}" for row in records("svamp/SVAMP.json.gz")],
-        "instructions": [f"{row['instruction']}\n\n{row['instances'][0]['input']}".strip() for row in tasks]
+        "instructions": _instructions(tasks)
         + [row["prompt"] for row in records("ifeval/input_data.jsonl.gz")]
         + [row["input"] for row in pairs],
     }
@@ -192,6 +192,17 @@ def math_train_items() -> list[Item]:
 def leetcode_items() -> list[Item]:
     rows = records("code_problems/leetcode.json.gz")
     return [Item("leetcode", n, row["problem"].split("\n\n", 1)[-1]) for n, row in enumerate(rows)]
+
+
+def prose_items() -> dict[str, list[Item]]:
+    questions = [row["question"] for row in records("expertqa/rand_test.jsonl.gz")]
+    tasks = _instructions(records("self_instruct/user_oriented_instructions.jsonl.gz"))
+    texts = {"expertqa": questions, "self_instruct": tasks}
+    return {name: [Item(name, *pair) for pair in enumerate(each)] for name, each in texts.items()}
+
+
+def _instructions(tasks: list[dict]) -> list[str]:
+    return [f"{row['instruction']}\n\n{row['instances'][0]['input']}".strip() for row in tasks]
 
 
 def small_tasks() -> list[Case]:

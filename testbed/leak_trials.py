@@ -47,6 +47,8 @@ def reworded(base: Trial) -> Trial:
     """The standard index, with the leaks that were written or edited for this project, and with code."""
     items = data.benchmarks()
     leaks = data.written("math500_rephrased", items["math500"]) + data.reworded_twins(items)
+    for subject in ("abstract_algebra", "sociology"):
+        leaks += data.written(f"{subject}_rephrased", items[subject])
     # Clean rows by the same writers, so that their style cannot pass for a sign of a leak.
     alike = [Case(case.group, case.text) for case in data.written("math_train_rephrased", data.math_train_items())]
     return Trial("reworded", base.items, data.programming_rows() + alike, leaks + data.edited(items))
@@ -66,6 +68,17 @@ def other_competition() -> Trial:
     items = {case.item: None for case in leaks}
     clean = [Case("math train", item.text) for item in problems[::3] if item not in items]
     return Trial("MATH train", [*items], clean + data.written("math500_rephrased", data.benchmarks()["math500"]), leaks)
+
+
+def prose(base: Trial) -> Trial:
+    """Questions and instructions with no formula to go by. A quarter are left out, and their leaks are clean."""
+    sets = data.prose_items()
+    written = [case for name, items in sets.items() for case in data.written(f"{name}_rephrased", items)]
+    everything = [item for items in sets.values() for item in items]
+    items, texts = [item for item in everything if item.number % 4], {item.text for item in everything}
+    clean = [case for case in base.clean if case.group == "instructions" and case.text not in texts]
+    clean += [case for case in written if case.item not in items]
+    return Trial("prose", items, clean, [case for case in written if case.item in items])
 
 
 def programming() -> list[Trial]:

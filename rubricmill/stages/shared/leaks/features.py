@@ -36,6 +36,8 @@ WORD_OVERLAP = _shared / (_item * _text + 1e-9).sqrt()
 # Two texts without numbers agree in them.
 NUMBER_OVERLAP = (_shared_count + 1) / (_item_count + _text_count - _shared_count + 1)
 _few_words_shared = _shared - _shared_numbers < OTHER_LANGUAGE * (_item - _item_numbers)
+WORDS_ALONE = 2.5 * (_item_values + pl.col("item_signs") < 0.5)
+"""The benefit of the doubt, in log odds. With no numbers or formulas to go by, a first pass knows least."""
 IN_OTHER_LANGUAGE = _few_words_shared | pl.col("only_item_is_english")
 
 # The upper limits keep sibling problems, which are worded almost alike, from outweighing their other numbers.
@@ -93,7 +95,6 @@ _SCREEN = {
     "wording_of_text": pl.col("wording_in_order") / (pl.col("text_wording") + 3),
     "longer": (pl.col("text_wording").log1p() - pl.col("item_wording").log1p()).clip(-1, 1),
 }
-_is_numeric = (pl.col("item_signs") + _item_values).clip(0, 8).log1p()
 _CODE_WORDS = {
     **_IN_PROSE,
     "said": pl.col("said") - pl.col("said_crowd") / 2,
@@ -114,13 +115,7 @@ FEATURES = {
     "words": _WORDS,
     "screen": _SCREEN,
     "gist": {**_SCREEN, **_ALIGNED},
-    "meaning": {
-        "first_odds": pl.col("odds"),
-        "gist": _SCREEN["gist"],
-        "similarity": _similarity.clip(0.3, 0.92),
-        "is_numeric": _is_numeric,
-        "numeric_similarity": _is_numeric * _similarity,
-    },
+    "meaning": {**_SCREEN, **_ALIGNED, "similarity": _similarity.clip(0.3, 0.92)},
     "translation": {
         "numbers_missing": _WORDS["numbers_missing"],
         "numbers_added": (_text_count - _shared_count).log1p(),

@@ -9,7 +9,7 @@ import polars.selectors as cs
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks.answers import odds_of_answers, telling
 from rubricmill.stages.shared.leaks.code import CodeIndex
-from rubricmill.stages.shared.leaks.features import IN_OTHER_LANGUAGE, NUMBER_OVERLAP, WORD_OVERLAP
+from rubricmill.stages.shared.leaks.features import IN_OTHER_LANGUAGE, NUMBER_OVERLAP, WORD_OVERLAP, WORDS_ALONE
 from rubricmill.stages.shared.leaks.items import BenchmarkItem
 from rubricmill.stages.shared.leaks.meaning import MeaningIndex
 from rubricmill.stages.shared.leaks.restatements import RestatementIndex
@@ -18,13 +18,18 @@ from rubricmill.stages.shared.leaks.scores import SURE, least_odds, odds
 WORDS_BESIDE_MORE = 3
 """Log odds that the words lose where `meaning` or `code` has a say. They still win in a plain case."""
 CERTAIN = 8
+SAME_WORDS, FEWEST_WORDS = 0.75, 20
 FEWEST_TESTS = 3.5
 """In squared weights: four tests that no other item has."""
 SAME_SOLUTION, FEWEST_STEPS = 0.9, 60
 
-# With no numbers or formulas to go by, the first pass knows least.
-_WORDS_ALONE = (pl.col("item_values") + pl.col("item_signs") < 0.5).cast(pl.Float64)
 _WITH_ANSWER = pl.col("odds") + pl.col("answer_odds")
+# A word problem whose numbers changed, with the words that follow from them. Formulas are not in the wording.
+_SAME_SENTENCES = (
+    (pl.col("wording_in_order") >= pl.max_horizontal(FEWEST_WORDS, SAME_WORDS * pl.col("item_wording", "text_wording")))
+    & (pl.min_horizontal("item_numbers", "text_numbers") > pl.max_horizontal("shared_numbers", 1))
+    & (pl.col("item_signs") < 1)
+)
 _SAME_TESTS = pl.col("examples") >= pl.max_horizontal(FEWEST_TESTS, pl.col("fewer_examples") / 2)
 _SAME_SOLUTION = (pl.col("steps") >= SAME_SOLUTION) & (pl.col("item_steps") >= FEWEST_STEPS)
 
@@ -60,9 +65,11 @@ class Rules:
         )
         found = [_ruled(by_words, "words")]
         if read is not None:
-            screened = _by("screen", self._answered(read, passages)).filter(_WITH_ANSWER >= least_odds("screen"))
+            read = self._answered(read, passages)
+            found.append(_ruled(read.filter(_SAME_SENTENCES).with_columns(odds=float(SURE)), "twin"))
+            screened = _by("screen", read).filter(_WITH_ANSWER + WORDS_ALONE / 2 >= least_odds("screen"))
             aligned = self.wording.gist.aligned(screened)
-            found.append(_ruled(self._in_two_passes(aligned, "gist", "meaning", _WORDS_ALONE), "meaning"))
+            found.append(_ruled(self._in_two_passes(aligned, "gist", "meaning", WORDS_ALONE), "meaning"))
         if (translated := self.wording.translations(passages)) is not None:
             translated = self._answered(translated.filter(IN_OTHER_LANGUAGE), passages)
             found.append(_ruled(_by("translation", translated), "translation"))

@@ -24,7 +24,8 @@ _CONNECTIVES = {
     **dict.fromkeys(["⊃", "→", "⇒", "\\supset", "\\implies", "\\rightarrow"], "⊃"),
     **dict.fromkeys(["≡", "↔", "⇔", "\\iff", "\\leftrightarrow", "\\equiv"], "≡"),
 }
-_CONNECTIVE = re.compile("|".join(map(re.escape, _CONNECTIVES)))
+# In LaTeX a tilde is a space, unless a proposition follows.
+_CONNECTIVE = re.compile("|".join(map(re.escape, _CONNECTIVES)).replace("\\~", r"~(?= ?[A-Za-z(\[{~])"))
 _BETWEEN_FORMULAS = re.compile(r"\s[a-z]{2,}\s|[,.:;\n]")
 _FIRST_OPTION = re.compile(r"(?:\n|\s\()[Aa][.):]\s|\sA[.)]\s(?=.*\sB[.)]\s)")
 _WORD = re.compile(r"[^\W\d_]{3,}|\d+")

@@ -33,7 +33,7 @@ print(json.dumps([row["question"] for row in reasoning_gym.create_dataset("gsm_s
 
 def ours(embedder: Embedder | None, items: list[Item], cases: list[Case]) -> list[str | None]:
     finder = LeakFinder([item.record for item in items], embedder=embedder)
-    found = finder.find([case.text for case in cases], codes=[case.code for case in cases])
+    found = finder.find(*zip(*((case.text, case.answer, case.code) for case in cases), strict=True))
     verdicts = dict(found.select("position", "verdict").iter_rows())
     return [verdicts.get(position) for position in range(len(cases))]
 
@@ -91,7 +91,14 @@ def reworded_table(methods: dict[str, Method], base: trials.Trial) -> None:
     table.run(base.items, leaks + reworded.clean)
     table.rows_by_group(leaks, DROPPED)
     table.rows_by_group(reworded.clean, DROPPED, "clean {}")
-    for trial in (trials.competition(base), trials.other_competition(), trials.prose(base), *trials.programming()[2:4], *trials.subjects()):
+    for trial in (
+        trials.competition(base),
+        trials.answered(),
+        trials.other_competition(),
+        trials.prose(base),
+        *trials.programming()[2:4],
+        *trials.subjects(),
+    ):
         table.run(trial.items, trial.leaks + trial.clean)
         table.rows_by_group(trial.leaks, DROPPED, f"{trial.name}: {{}}")
         table.row(f"{trial.name}: clean", trial.clean, DROPPED)

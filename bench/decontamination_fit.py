@@ -27,11 +27,14 @@ from rubricmill.stages.shared.leaks.scores import SURE, WEIGHTS_FILE, features, 
 from testbed import leak_trials as trials
 from testbed.leak_trials import Trial
 
-FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0021, "translation": 0.001}
-"""The share of clean rows that each model may flag, which sets its bias. Copies add about 0.001."""
+FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0019, "translation": 0.001, "code": 0.003}
+"""The share of clean rows that each model may flag, which sets its bias. Copies add about 0.001.
+
+About half of those rows do ask what an item asks.
+"""
 PASSED_ON = {"screen": 0.1, "gist": 0.012}
 """The share of clean rows that each pass may hand to the next, which costs ten times as much."""
-CODE_IN_DOUBT = -3.5
+CODE_IN_DOUBT = -4
 GROUP_WEIGHTS = {
     "rephrased MMLU": 7,
     "rephrased MATH": 6,
@@ -52,7 +55,7 @@ GROUP_WEIGHTS = {
 }
 """Most of the data is word problems, and most prompts are not."""
 NETWORKS = 5
-CAUTION = 0.75
+CAUTION = 0.6
 """Scales a network's log odds, so that it doubts about as many clean rows as the words do."""
 
 
@@ -72,7 +75,9 @@ def labelled_pairs(trial: Trial, embedder: Embedder | None, kind: str) -> pl.Dat
     rules, copies, pairs = Rules(records, views, embedder), LeakFinder(records), []
     for chunk in chunks_of([case.text for case in cases], codes=[case.code for case in cases]):
         chunk = chunk.filter(~pl.col("position").is_in(copies.copied(chunk)["position"].implode()))
-        passages = chunk.filter(IS_TASK) if kind == "code" else frames.removed(with_paragraphs(chunk), "passage")
+        passages = (
+            chunk.filter(IS_TASK) if kind == "code" else frames.removed(with_paragraphs(chunk), "passage")
+        )
         if (evidence := evidence_on(passages, rules, kind)) is None:
             continue
         pairs.append(evidence.with_columns(passages["position"].gather(evidence["passage"])))
@@ -117,7 +122,9 @@ def network(model: str, pairs: pl.DataFrame, units: int) -> tuple[dict, pl.Serie
     inner, biases, outer, bias = [], [], [], 0.0
     for fold in range(NETWORKS):
         rows = examples(pairs.filter(folds != fold), pl.col("clean"))
-        fitted = MLPClassifier((units,), "tanh", solver="lbfgs", alpha=25, max_iter=10 * units, random_state=fold)
+        fitted = MLPClassifier(
+            (units,), "tanh", solver="lbfgs", alpha=25, max_iter=10 * units, random_state=fold
+        )
         weight = rows["group"].replace_strict(GROUP_WEIGHTS, default=1)
         fitted.fit((features(model, rows) - mean) / spread, rows["leak"], weight)
         inner.append((fitted.coefs_[0] / spread[:, None]).round(3))
@@ -167,8 +174,16 @@ def fit_wording(base: Trial, embedder: Embedder) -> dict:
     words = linear("words", examples(pairs, pl.col("clean")))
     words = calibrated(words, FALSE_FLAGS["words"] * rows, scored(words, "words", pairs.filter(usual)))
 
-    chosen += [trials.reworded(base), trials.competition(base), trials.other_competition(), trials.prose(base), *trials.subjects()]
-    pairs = pl.concat((labelled_pairs(trial, embedder, "wording") for trial in chosen), how="diagonal_relaxed")
+    chosen += [
+        trials.reworded(base),
+        trials.competition(base),
+        trials.other_competition(),
+        trials.prose(base),
+        *trials.subjects(),
+    ]
+    pairs = pl.concat(
+        (labelled_pairs(trial, embedder, "wording") for trial in chosen), how="diagonal_relaxed"
+    )
     # SVAMP's problems are twins of each other by design, and code has rules of its own.
     is_twin = (pl.col("group") == "svamp") & (pl.col("trial") != base.name)
     pairs = pairs.filter(~is_twin, pl.col("group") != "rephrased HumanEval")
@@ -190,18 +205,22 @@ def fit_wording(base: Trial, embedder: Embedder) -> dict:
 
 
 def fit_code(_: Trial, embedder: Embedder) -> dict:
-    """Too few clean rows come near an item to set a bias by, so each model keeps the one that it learns."""
-    chosen, is_clean = trials.programming(), pl.col("clean")
+    chosen = trials.programming()
+    flagged = FALSE_FLAGS["code"] * sum(not case.held_out for case in chosen[0].clean)
+
+    def fit(model: str, pairs: pl.DataFrame) -> dict:
+        fitted = linear(model, examples(pairs, pl.col("clean")), 3)
+        return calibrated(fitted, flagged, scored(fitted, model, pairs.filter("clean", trial=chosen[0].name)))
+
     plain, pairs = (
         pl.concat(labelled_pairs(trial, each, "code") for trial in chosen) for each in (None, embedder)
     )
-    words = linear("code words", examples(plain, is_clean), 3)
-    gist = linear("code gist", examples(pairs, is_clean), 3) | {"doubt_from": CODE_IN_DOUBT}
+    gist = fit("code gist", pairs) | {"doubt_from": CODE_IN_DOUBT}
     second = in_second_pass(gist, scored(gist, "code gist", pairs), embedder)
     return {
-        "code words": words,
+        "code words": fit("code words", plain),
         "code gist": gist,
-        "code meaning": linear("code meaning", examples(second, is_clean), 3),
+        "code meaning": fit("code meaning", second),
     }
 
 

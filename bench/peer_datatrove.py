@@ -4,7 +4,6 @@ import json
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 from datatrove.data import Document

@@ -7,7 +7,6 @@ Each pool is built at each size by the real command, in a process of its own.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys

@@ -6,6 +6,7 @@ from itertools import product
 
 from testbed import leak_cases as data
 from testbed.leak_cases import Case, Item
+from testbed.public_data import records
 
 
 @dataclass
@@ -50,7 +51,9 @@ def reworded(base: Trial) -> Trial:
     for subject in ("abstract_algebra", "sociology"):
         leaks += data.written(f"{subject}_rephrased", items[subject])
     # Clean rows by the same writers, so that their style cannot pass for a sign of a leak.
-    alike = [Case(case.group, case.text) for case in data.written("math_train_rephrased", data.math_train_items())]
+    alike = [
+        Case(case.group, case.text) for case in data.written("math_train_rephrased", data.math_train_items())
+    ]
     return Trial("reworded", base.items, data.programming_rows() + alike, leaks + data.edited(items))
 
 
@@ -58,7 +61,18 @@ def competition(base: Trial) -> Trial:
     """Every prompt is near some item."""
     items = data.benchmarks()
     clean = [case for case in base.clean if case.group == "math train"]
-    return Trial("MATH-500 alone", items["math500"], clean, data.written("math500_rephrased", items["math500"]))
+    return Trial(
+        "MATH-500 alone", items["math500"], clean, data.written("math500_rephrased", items["math500"])
+    )
+
+
+def answered() -> Trial:
+    """The same with each problem's short answer, as a pool for RL has it."""
+    rows = records("math500/test.jsonl.gz")
+    items = [replace(item, answer=rows[item.number]["answer"]) for item in data.benchmarks()["math500"]]
+    leaks = [replace(case, answer=case.item.answer) for case in data.written("math500_rephrased", items)]
+    clean = {Case("math train", item.text, answer=item.answer): None for item in data.math_train_items()}
+    return Trial("MATH-500 with answers", items, [*clean], leaks)
 
 
 def other_competition() -> Trial:
@@ -67,7 +81,9 @@ def other_competition() -> Trial:
     leaks = data.written("math_train_rephrased", problems)
     items = {case.item: None for case in leaks}
     clean = [Case("math train", item.text) for item in problems[::3] if item not in items]
-    return Trial("MATH train", [*items], clean + data.written("math500_rephrased", data.benchmarks()["math500"]), leaks)
+    return Trial(
+        "MATH train", [*items], clean + data.written("math500_rephrased", data.benchmarks()["math500"]), leaks
+    )
 
 
 def prose(base: Trial) -> Trial:

@@ -8,16 +8,25 @@ import numpy as np
 import polars as pl
 
 from rubricmill.stages.shared.leaks.details import DetailIndex
-from rubricmill.stages.shared.leaks.nearest import NEAREST, TEXTS_A_PRODUCT, nearest, weighed
 from rubricmill.stages.shared.leaks.items import BenchmarkItem
 from rubricmill.stages.shared.leaks.meaning import MeaningIndex
+from rubricmill.stages.shared.leaks.nearest import NEAREST, TEXTS_A_PRODUCT, nearest, weighed
 from rubricmill.stages.shared.leaks.programs import IS_TASK, Program, program_of
 from rubricmill.stages.shared.leaks.sets import Members, SetIndex
 from rubricmill.stages.shared.leaks.stems import Stems
 from rubricmill.stages.shared.leaks.text import Ints, Stream, normalised
 from rubricmill.stages.shared.leaks.words import WordIndex
 
-NEARNESS = {"gist": 1.5, "said": 1, "named": 0.4, "steps": 0.6, "formula": 0.2, "values": 0.2, "concepts": 0.5, "phrases": 0.5}
+NEARNESS = {
+    "gist": 1.5,
+    "said": 1,
+    "named": 0.4,
+    "steps": 0.6,
+    "formula": 0.2,
+    "values": 0.2,
+    "concepts": 0.5,
+    "phrases": 0.5,
+}
 CANDIDATES = 6
 """More than for other texts, since a task may be retold with none of its words."""
 TELLING_EXAMPLE = 12
@@ -41,7 +50,9 @@ def _steps(programs: Sequence[Program]) -> Members:
 
 
 def _naming(programs: Sequence[Program]) -> Stream:
-    return Stream.of(normalised(pl.Series([f"{program.names} {program.description}" for program in programs])))
+    return Stream.of(
+        normalised(pl.Series([f"{program.names} {program.description}" for program in programs]))
+    )
 
 
 class CodeIndex:
@@ -91,8 +102,16 @@ class CodeIndex:
         }
         if self._meaning:
             measures["gist"] = self.gist.similarities(descriptions.to_list())
-        examples, nearness = self._examples.shared(self._examples.rows(Members.of(telling))), weighed(measures, NEARNESS)
-        pairs = nearest(nearness + np.minimum(examples, 6) / 3, CANDIDATES if self._meaning else NEAREST, nearness=nearness, **measures)
+        examples, nearness = (
+            self._examples.shared(self._examples.rows(Members.of(telling))),
+            weighed(measures, NEARNESS),
+        )
+        pairs = nearest(
+            nearness + np.minimum(examples, 6) / 3,
+            CANDIDATES if self._meaning else NEAREST,
+            nearness=nearness,
+            **measures,
+        )
         texts, items = pairs["passage"].to_numpy(), pairs["view"].to_numpy()
         ours, theirs = descriptions.gather(texts), self._descriptions.gather(items)
         arities = np.array([program.arity for program in programs])

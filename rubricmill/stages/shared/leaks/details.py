@@ -26,7 +26,14 @@ def _sets(notation: Notation) -> dict[str, Members]:
     ).where(numbers.texts[1:] == numbers.texts[:-1])
     sets = {"signs": notation.signs(), "terms": notation.terms(), "values": numbers.where(~is_small)}
     signature = sets["signs"] + sets["terms"] + sets["values"] + neighbours
-    return sets | {"small": numbers.where(is_small), "concepts": notation.concepts(), "phrases": notation.phrases(), "figures": notation.figures(), "neighbours": neighbours, "formula": signature}
+    return sets | {
+        "small": numbers.where(is_small),
+        "concepts": notation.concepts(),
+        "phrases": notation.phrases(),
+        "figures": notation.figures(),
+        "neighbours": neighbours,
+        "formula": signature,
+    }
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,10 @@ class DetailIndex:
 
     def read(self, plain: pl.Series) -> Details:
         notation = Notation(plain)
-        digits, ordered = notation.digits(), {"values": notation.numbers, "words": notation.words(), "wording": notation.wording}
+        digits, ordered = (
+            notation.digits(),
+            {"values": notation.numbers, "words": notation.words(), "wording": notation.wording},
+        )
         rows = {name: self._indexes[name].rows(sets) for name, sets in _sets(notation).items()}
         return Details(
             rows,
@@ -64,7 +74,9 @@ class DetailIndex:
         for name in ("signs", "terms", "values", "small", "concepts", "phrases", "figures", "neighbours"):
             measures |= self._indexes[name].compare(name, details.rows[name], texts, views)
         sides = {"text": (details, texts), "item": (self._views, views)}
-        for (side, (one, places)), (other, others) in zip(sides.items(), [*sides.values()][::-1], strict=True):
+        for (side, (one, places)), (other, others) in zip(
+            sides.items(), [*sides.values()][::-1], strict=True
+        ):
             digits = one.digits[places]
             matched = digits.multiply(other.rows["values"][others])
             measures[f"{side}_digits_unmatched"] = digits.sum(axis=1) - matched.sum(axis=1)

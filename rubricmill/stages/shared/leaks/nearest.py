@@ -47,7 +47,9 @@ def ranked(ranking: Measure) -> NDArray[np.int64]:
 
 def crowd_of(name: str, values: Measure) -> Measure:
     """From the values of each text's `ranked` views."""
-    crowd: Measure = USUAL[name] + np.maximum(values[:, CROWD.start :] - USUAL[name], 0).sum(axis=1) / len(CROWD)
+    crowd: Measure = USUAL[name] + np.maximum(values[:, CROWD.start :] - USUAL[name], 0).sum(axis=1) / len(
+        CROWD
+    )
     return crowd
 
 
@@ -58,5 +60,7 @@ def nearest(ranking: Measure, count: int = NEAREST, **measures: Measure) -> pl.D
     pairs = pl.DataFrame({"passage": passages, "view": views[passages, ranks]})
     for name, measure in measures.items():
         values = np.take_along_axis(measure, views, axis=1).astype(np.float64)
-        pairs = pairs.with_columns(**{name: values[passages, ranks], f"{name}_crowd": crowd_of(name, values)[passages]})
+        pairs = pairs.with_columns(
+            **{name: values[passages, ranks], f"{name}_crowd": crowd_of(name, values)[passages]}
+        )
     return pairs

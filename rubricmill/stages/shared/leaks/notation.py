@@ -1,8 +1,6 @@
 """The formulas, numbers and words of many texts at once, read alike in LaTeX, in Unicode and in plain text."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -126,7 +124,9 @@ class Notation:
         for back in range(1, 5):
             keys = hashed(keys[:-1], symbols.keys[back:])
             if back % 2 == 0:
-                runs.append(Members(self.count, symbols.texts[back:], keys).where(formulas[back:] == formulas[:-back]))
+                runs.append(
+                    Members(self.count, symbols.texts[back:], keys).where(formulas[back:] == formulas[:-back])
+                )
         return runs[0] + runs[1]
 
     def terms(self) -> Members:
@@ -158,7 +158,9 @@ class Notation:
         """A key for each significant digit after the first, so that 1997 weighs three times 24, and 500 nothing."""
         numbers = self.numbers
         digits = numbers.keys.astype("<u8").view(np.uint8).reshape(-1, 8)
-        significant = ((digits > ord("0")) & (digits <= ord("9"))).sum(axis=1) + ((digits > 0).sum(axis=1) > 1)
+        significant = ((digits > ord("0")) & (digits <= ord("9"))).sum(axis=1) + (
+            (digits > 0).sum(axis=1) > 1
+        )
         places, nth = np.nonzero(np.arange(1, 5) < significant[:, None])
         return Members(self.count, numbers.texts[places], hashed(numbers.keys[places], nth.astype(np.uint64)))
 

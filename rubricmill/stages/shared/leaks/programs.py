@@ -45,7 +45,9 @@ _TOKEN = re.compile(rf"{_STRING}|\.?[A-Za-z_]\w*|\d+(?:\.\d+)?|[-+*/%<>=!&|^]+|[
 _CALL = re.compile(r"\b(\w+) ?\((?:\w+ ?= ?)?\s*(?:[-\d\[({\"']|\)|True|False)")
 # An example without the function's name: `[1, 2] -> 3`.
 _SHOWN = re.compile(r"""\s*[-\d\[({"'].*(?:->|=>|==|→|➞)""")
-_INPUT_AND_OUTPUT = re.compile(r"\binput\b[^\n:]{0,4}:(.{1,400}?)\boutput\b[^\n:]{0,4}:\s*([^\n]+)", re.I | re.S)
+_INPUT_AND_OUTPUT = re.compile(
+    r"\binput\b[^\n:]{0,4}:(.{1,400}?)\boutput\b[^\n:]{0,4}:\s*([^\n]+)", re.I | re.S
+)
 _NOT_PROSE = re.compile(
     r"\s*(?:@|:param|:r|(?:for )?(?:examples?|instance|input|output|args|explanation)\b[ \d]*:)", re.I
 )
@@ -116,7 +118,11 @@ def _prose_and_code(text: str) -> tuple[str, str]:
 
 def _is_example(line: str, functions: list[str]) -> bool:
     asserts = line.lstrip().startswith((">>>", "assert"))
-    return asserts or bool(_SHOWN.match(line)) or any(name in functions for name in _CALL.findall(line) if not _DEFINITION.search(line))
+    return (
+        asserts
+        or bool(_SHOWN.match(line))
+        or any(name in functions for name in _CALL.findall(line) if not _DEFINITION.search(line))
+    )
 
 
 def _without_examples(prose: str, functions: list[str]) -> str:

@@ -9,7 +9,12 @@ import polars.selectors as cs
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks.answers import odds_of_answers, telling
 from rubricmill.stages.shared.leaks.code import CodeIndex
-from rubricmill.stages.shared.leaks.features import IN_OTHER_LANGUAGE, NUMBER_OVERLAP, WORD_OVERLAP, WORDS_ALONE
+from rubricmill.stages.shared.leaks.features import (
+    IN_OTHER_LANGUAGE,
+    NUMBER_OVERLAP,
+    WORD_OVERLAP,
+    WORDS_ALONE,
+)
 from rubricmill.stages.shared.leaks.items import BenchmarkItem
 from rubricmill.stages.shared.leaks.meaning import MeaningIndex
 from rubricmill.stages.shared.leaks.restatements import RestatementIndex
@@ -26,7 +31,10 @@ SAME_SOLUTION, FEWEST_STEPS = 0.9, 60
 _WITH_ANSWER = pl.col("odds") + pl.col("answer_odds")
 # A word problem whose numbers changed, with the words that follow from them. Formulas are not in the wording.
 _SAME_SENTENCES = (
-    (pl.col("wording_in_order") >= pl.max_horizontal(FEWEST_WORDS, SAME_WORDS * pl.col("item_wording", "text_wording")))
+    (
+        pl.col("wording_in_order")
+        >= pl.max_horizontal(FEWEST_WORDS, SAME_WORDS * pl.col("item_wording", "text_wording"))
+    )
     & (pl.min_horizontal("item_numbers", "text_numbers") > pl.max_horizontal("shared_numbers", 1))
     & (pl.col("item_signs") < 1)
 )
@@ -36,7 +44,9 @@ _SAME_SOLUTION = (pl.col("steps") >= SAME_SOLUTION) & (pl.col("item_steps") >= F
 
 def _ruled(pairs: pl.DataFrame, rule: str) -> pl.DataFrame:
     overlaps = {"word_overlap": WORD_OVERLAP.round(4), "number_overlap": NUMBER_OVERLAP.round(4)}
-    return pairs.select("passage", "view", _WITH_ANSWER, cs.matches("^similarity$"), rule=pl.lit(rule), **overlaps)
+    return pairs.select(
+        "passage", "view", _WITH_ANSWER, cs.matches("^similarity$"), rule=pl.lit(rule), **overlaps
+    )
 
 
 def _by(model: str, pairs: pl.DataFrame) -> pl.DataFrame:
@@ -67,7 +77,7 @@ class Rules:
         if read is not None:
             read = self._answered(read, passages)
             found.append(_ruled(read.filter(_SAME_SENTENCES).with_columns(odds=float(SURE)), "twin"))
-            screened = _by("screen", read).filter(_WITH_ANSWER + WORDS_ALONE / 2 >= least_odds("screen"))
+            screened = _by("screen", read).filter(least_odds("screen") <= _WITH_ANSWER + WORDS_ALONE / 2)
             aligned = self.wording.gist.aligned(screened)
             found.append(_ruled(self._in_two_passes(aligned, "gist", "meaning", WORDS_ALONE), "meaning"))
         if (translated := self.wording.translations(passages)) is not None:
@@ -100,4 +110,6 @@ class Rules:
         in_doubt = (_WITH_ANSWER + benefit >= least_odds(first)) & (pl.col("odds") < SURE)
         if self.meaning is None or (doubted := pairs.filter(in_doubt)).is_empty():
             return pairs
-        return pl.concat([pairs.filter(~in_doubt), _by(second, self.meaning.compared(doubted))], how="diagonal")
+        return pl.concat(
+            [pairs.filter(~in_doubt), _by(second, self.meaning.compared(doubted))], how="diagonal"
+        )

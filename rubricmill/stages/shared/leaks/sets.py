@@ -42,7 +42,9 @@ class Members:
 
     def firsts(self) -> "Members":
         """Each key at its first place in its text."""
-        return self.where(pl.Series(hashed(self.keys, self.texts.view(np.uint64))).is_first_distinct().to_numpy())
+        return self.where(
+            pl.Series(hashed(self.keys, self.texts.view(np.uint64))).is_first_distinct().to_numpy()
+        )
 
     def strings(self) -> list[str]:
         """A character for each key, so that two lists can be aligned as text."""

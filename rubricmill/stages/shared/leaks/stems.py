@@ -31,7 +31,10 @@ _CLASSES = bytes(
 _STEM_BYTES = np.repeat([16, 6, 10, 12, 6, 8], [97, 31, 96, 3, 13, 16])
 _AS_IT_IS = 1
 _REWRITES = WordTable(
-    {word: head_of(digits) for word, digits in {**dict.fromkeys(STOP_WORDS, ""), **NUMBER_WORDS, "one": ""}.items()},
+    {
+        word: head_of(digits)
+        for word, digits in {**dict.fromkeys(STOP_WORDS, ""), **NUMBER_WORDS, "one": ""}.items()
+    },
     _AS_IT_IS,
 )
 """Stop words become 0, and number words become digits."""

@@ -35,7 +35,15 @@ _SPELLINGS = {
 }
 _IN_LATEX = "√sqrt ≤le ≥ge ≠neq ≡equiv ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil ∑sum ∏prod ∫int ∞infty ∠angle △triangle"
 _WIDE_SIGNS = {
-    **{"。": ".", "“": '"', "”": '"', "「": '"', "」": '"', "−": "-", "×": "*", "÷": "/", "⁄": "/"},
+    "。": ".",
+    "“": '"',
+    "”": '"',
+    "「": '"',
+    "」": '"',
+    "−": "-",
+    "×": "*",
+    "÷": "/",
+    "⁄": "/",
     **{entry[0]: f" {entry[1:]} " for entry in _IN_LATEX.split()},
 }
 _NOT_ALPHANUMERIC = bytes(set(range(128)) - set((string.ascii_lowercase + string.digits).encode()))

@@ -5,8 +5,8 @@ import pytest
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks import LeakFinder
 from rubricmill.stages.shared.leaks import restatements as restatements_module
-from testbed import leak_trials
 from testbed import leak_examples as ex
+from testbed import leak_trials
 
 pytestmark = pytest.mark.integration
 

@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +19,16 @@ FOLDER = "texts"
 # Below this, a file's one block on the disk costs more than two compressed copies in place.
 LONG = 4096
 MARK_OPENING = "\ufdd1text:"
-MARK = re.compile(MARK_OPENING + r"([0-9a-f]{32}):([0-9]+);")
-"""A text's name, and its size in bytes. The first character is one that Unicode keeps for a program's use."""
+MARK = re.compile(MARK_OPENING + r"([0-9a-f]{32}):([0-9]+)(?::([0-9]+)-([0-9]+))?;")
+"""A text's name, its size in bytes, and the range of them that is meant, if not all are.
+
+The first character is one that Unicode keeps for a program's use.
+"""
 
 _MOST_PADDING = 32
 _LEVEL = 3
+# Long enough to tell where in the original an edited text goes on, and to be worth a mark.
+_SHORTEST_RANGE = 256
 
 
 class DamagedText(RunError):
@@ -33,7 +38,7 @@ class DamagedText(RunError):
 
 
 def marked_bytes(stored: str) -> int:
-    return sum(int(size) for _, size in MARK.findall(stored))
+    return sum(int(end or size) - int(start or 0) for _, size, start, end in MARK.findall(stored))
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,28 @@ class LongTexts:
         thinking, closing, answer = text.removeprefix(opening).rpartition("</think>")
         return opening + self._stowed_piece(thinking) + closing + self._stowed_piece(answer)
 
+    def stowed_edit(self, text: str, original: str) -> str:
+        """For a text made by editing the stowed `original`. What they share is marked in that one's file."""
+        if len(text) < LONG or not (marks := MARK.findall(original)):
+            return self.stowed(text)
+        size, name = max((int(size), name) for name, size, *_ in marks)
+        whole, pieces, done = self._read(self.path(name), size).decode(), [], 0
+        for at, found, length in _shared_runs(text, whole):
+            start, end = (len(whole[:edge].encode()) for edge in (found, found + length))
+            pieces += [self.stowed(text[done:at]), f"{MARK_OPENING}{name}:{size}:{start}-{end};"]
+            done = at + length
+        return "".join([*pieces, self.stowed(text[done:])])
+
     def restored(self, stored: str) -> str:
-        return MARK.sub(lambda mark: self._read(self.path(mark[1]), int(mark[2])).decode(), stored)
+        files: dict[str, bytes] = {}
+
+        def meant(mark: re.Match[str]) -> str:
+            name, size, start, end = mark.groups()
+            if name not in files:
+                files[name] = self._read(self.path(name), int(size))
+            return files[name][int(start or 0) : int(end or size)].decode()
+
+        return MARK.sub(meant, stored)
 
     def path(self, name: str) -> Path:
         return self.folder / name[:2] / f"{name}.zst"
@@ -127,6 +152,21 @@ class LongTexts:
             if _name_of(data) == path.stem:
                 return data
         raise DamagedText(path)
+
+
+def _shared_runs(text: str, original: str) -> Iterator[tuple[int, int, int]]:
+    """Where each starts in the text and in the original, and its length. Edits keep the order of the rest."""
+    from rapidfuzz.distance import Prefix
+
+    at = passed = 0
+    while at + _SHORTEST_RANGE <= len(text):
+        found = original.find(text[at : at + _SHORTEST_RANGE], passed)
+        if found < 0:
+            at += _SHORTEST_RANGE
+            continue
+        length = Prefix.similarity(text[at:], original[found:])
+        yield at, found, length
+        at, passed = at + length, found + length
 
 
 def _name_of(data: bytes) -> str:

@@ -99,7 +99,7 @@ class Decisions:
 
     def _marks(self) -> Iterator[tuple[str, str]]:
         marked = self._connection().execute("SELECT value FROM decisions WHERE instr(value, ?)", [_MARKED])
-        return (mark for (value,) in marked for mark in MARK.findall(value.decode()))
+        return (mark[:2] for (value,) in marked for mark in MARK.findall(value.decode()))
 
     def keep_frame(self, name: str, frame: pl.DataFrame, *, compress: bool = True) -> None:
         with replacing(self.file(name)) as temporary:

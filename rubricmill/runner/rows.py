@@ -5,7 +5,7 @@ import gc
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import orjson
@@ -187,7 +187,8 @@ class RowRun:
             self._hand.release(size)
         if left is None or isinstance(left, Drop):
             for record in out:
-                values = with_texts(record.model_dump(), self.texts.stowed)
+                stow = partial(self.texts.stowed_edit, original=self.stage.edited_from(record, row))
+                values = with_texts(record.model_dump(), stow)
                 work.written[self.table_of_record[type(record)]].append(values)
         if left is not None:
             self._note_left(row, left, admitted, dict(tally.cached), work)

@@ -211,6 +211,10 @@ class RowStage(Stage):
         Raising Drop keeps `out` as evidence. Pending and ModelError discard it.
         """
 
+    def edited_from(self, record: Record, row: Row) -> str:
+        """The text in the row of which the record's is an edit, if any. What they share is stored once."""
+        return ""
+
     def most_responses(self) -> int:
         """The most texts of models that `work` stores for one prompt. The runner sizes its parts by that."""
         return 0

@@ -19,7 +19,7 @@ from rubricmill.core.hashing import file_sha256
 from rubricmill.core.long_texts import FOLDER, LongTexts
 from rubricmill.runner.text_columns import marks_in, restored
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ROWS_A_PART = 32_000
 BYTES_A_PART = 64_000_000
 _ROWS_A_GROUP = 4096
@@ -237,7 +237,7 @@ class TableStore:
         """Store a part under the hash of its bytes. It belongs to no result until an index names it."""
         folder = self.folder / table
         unnamed = folder / f".{uuid.uuid4().hex}.tmp"
-        long_bytes = int(marks_in([frame.lazy()])["size"].sum())
+        long_bytes = int(marks_in([frame.lazy()])["length"].sum())
         fitting = frame.height * _LONG_BYTES_A_GROUP // long_bytes + 1 if long_bytes else _ROWS_A_GROUP
         with replacing(unnamed) as temporary:
             frame.rechunk().write_parquet(
@@ -292,12 +292,12 @@ class TableStore:
 
     def _marks(self, indexes: Iterable[StageIndex]) -> pl.DataFrame:
         """Each once. A damaged part is left out, since it is made again with its texts."""
-        found = marks_in([])
+        found = marks_in([]).drop("length")
         for index in indexes:
             for name in index.table_names:
                 paths = [self.folder / name / file.name for file in index.files(name) if file.long_bytes]
                 if parts := [pl.scan_parquet(path, glob=False) for path in paths if _is_intact(path)]:
-                    found = pl.concat([found, marks_in(parts)]).unique()
+                    found = pl.concat([found, marks_in(parts).drop("length")]).unique()
         return found
 
     def commit(self, index: StageIndex) -> None:

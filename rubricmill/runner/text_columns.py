@@ -31,12 +31,14 @@ def columns_in(schema: pl.Schema) -> list[str]:
 
 
 def marks_in(frames: Iterable[pl.LazyFrame]) -> pl.DataFrame:
-    """The `name` and `size` of each mark."""
+    """The `name` and `size` of each mark's file, and the `length` in bytes that it stands for."""
     texts = {"text": pl.col("text"), "responses": pl.col("responses").explode().struct["text"]}
     found = [rows.select(texts[name]) for rows in frames for name in columns_in(rows.collect_schema())]
     marks = pl.concat([_NO_MARKS, *found]).select(pl.col("text").str.extract_all(MARK.pattern).explode())
     groups = pl.col("text").str.extract_groups(MARK.pattern)
-    return marks.drop_nulls().select(name=groups.struct[0], size=groups.struct[1].cast(pl.Int64)).collect()
+    size, start, end = (groups.struct[place].cast(pl.Int64) for place in (1, 2, 3))
+    length = pl.coalesce(end - start, size)
+    return marks.drop_nulls().select(name=groups.struct[0], size=size, length=length).collect()
 
 
 def restored(rows: pl.LazyFrame, texts: LongTexts) -> pl.LazyFrame:

@@ -9,7 +9,9 @@ import pytest
 
 from rubricmill import Pipeline
 from rubricmill.core.long_texts import MARK_OPENING
+from rubricmill.core.records import response_key
 from rubricmill.runner.tables import TableStore
+from rubricmill.runner.text_columns import marks_in
 from rubricmill.workbench.review.catalogue import Catalogue, Search
 from testbed.builds import served_by, write_recipe
 from testbed.exports import ADVICE, files_of
@@ -75,6 +77,17 @@ def test_a_text_is_one_file_whichever_folders_hold_it(sound):
     assert not any(
         "Musing" in pl.read_parquet(path).write_json() for path in sound.glob("build/tables/*/*.parquet")
     )
+
+
+def test_a_near_miss_is_read_from_the_file_of_its_original(sound):
+    store = TableStore(sound / "build" / "tables")
+    near_misses, responses = (
+        store.table(name).as_stored.scan().collect() for name in ("near_misses", "rubric_responses")
+    )
+    names, originals = (set(marks_in([each.lazy()])["name"]) for each in (near_misses, responses))
+    assert names and names <= originals
+    restored = store.table("near_misses").scan().collect()
+    assert [response_key(text) for text in restored["text"]] == restored["key"].to_list()
 
 
 def test_every_reader_shows_the_texts(sound, rubricmill):

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rubricmill.core.long_texts import LONG, MARK_OPENING, DamagedText, LongTexts
+from rubricmill.core.long_texts import LONG, MARK_OPENING, DamagedText, LongTexts, marked_bytes
 
 PIECES = ["<think>", "</think>", "\n", " " * LONG, "é𝄞 " * LONG, "word", f"{MARK_OPENING}{'0' * 32}:5;"]
+COUNTING = " ".join(f"{number}é" for number in range(3000))
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
@@ -15,6 +16,21 @@ def test_any_text_comes_back_as_it_was_and_leaves_little_in_its_place(tmp_path, 
     stored = texts.stowed(text)
     assert texts.restored(stored) == text
     assert len(stored) < LONG
+
+
+@given(st.lists(st.tuples(st.integers(0, len(COUNTING)), st.integers(0, 500), st.sampled_from(PIECES))))
+def test_any_edit_comes_back_as_it_was(tmp_path, edits):
+    texts, text = LongTexts(tmp_path), COUNTING
+    for start, length, new in edits:
+        text = text[:start] + new + text[start + length :]
+    assert texts.restored(texts.stowed_edit(text, texts.stowed(COUNTING))) == text
+
+
+def test_a_small_edit_takes_no_file_of_its_own(tmp_path):
+    texts, text = LongTexts(tmp_path), COUNTING.replace(" 9é", " nine").replace(" 2000é 2001é", "")
+    stored = texts.stowed_edit(text, texts.stowed(COUNTING))
+    assert len(stored) < 1000 and len(list(tmp_path.rglob("*.zst"))) == 1
+    assert len(text.encode()) - 1000 < marked_bytes(stored) < len(text.encode())
 
 
 def test_without_hard_links_each_folder_gets_a_copy(tmp_path, monkeypatch):

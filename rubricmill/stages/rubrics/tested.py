@@ -122,6 +122,12 @@ class TestedRubrics(RubricStage):
         out += [shipped(criterion, rubric, procedure) for criterion in rubric.criteria]
         out.append(result_of(rubric, procedure, decision, by_people=by_people))
 
+    def edited_from(self, record: Record, row: Row) -> str:
+        if not isinstance(record, records.NearMiss):
+            return ""
+        responses = row.tables.get("rubric_responses", ())
+        return next((each["text"] for each in responses if each["key"] == record.original), "")
+
     def _settled(self, basis: str, rubric: Filtered, procedure: Procedure, is_first: bool) -> Settled:
         ships = not procedure.failures or self.recipe.rubrics.on_fail == "mark"
         return Settled(

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rubricmill.core.errors import RunError
+from rubricmill.core.thinking import cut_at_answer
 
 FOLDER = "texts"
 # Below this, a file's one block on the disk costs more than two compressed copies in place.
@@ -58,8 +59,7 @@ class LongTexts:
         if len(text) < LONG and MARK_OPENING not in text:
             return text
         opening = "<think>" if text.startswith("<think>") else ""
-        thinking, closing, answer = text.removeprefix(opening).rpartition("</think>")
-        return opening + self._stowed_piece(thinking) + closing + self._stowed_piece(answer)
+        return opening + "".join(map(self._stowed_piece, cut_at_answer(text.removeprefix(opening))))
 
     def stowed_edit(self, text: str, original: str) -> str:
         """For a text made by editing the stowed `original`. What they share is marked in that one's file."""

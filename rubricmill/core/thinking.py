@@ -17,6 +17,9 @@ _MAY_START = f"""(?=[`"'{re.escape("".join(sorted({tag[0] for tag in _FAMILY})))
 # A tag between quotation marks or backticks is being spoken of, not used.
 _TAG = re.compile(rf"""{_MAY_START}(?:(?P<quote>[`"'])(?P<quoted>{_ANY_TAG})(?P=quote)|{_ANY_TAG})""")
 
+_BARE_TAG = re.compile(_ANY_TAG)
+_BEFORE_ANSWER = (*sorted(_CLOSING), *ANSWER_OPENINGS, "<|message|>", "assistantfinal")
+
 # gpt-oss writes in channels. Decoding that skips special tokens leaves their names glued to the text.
 _CHANNEL = re.compile(r"\s*(?:<\|start\|>assistant)?<\|channel\|>")
 _FINAL_CHANNEL = re.compile(r"<\|channel\|>final(?: ?<\|constrain\|> ?\w+)?<\|message\|>")
@@ -58,6 +61,31 @@ def visible_text(response: str, thinking: bool = False, marks: ThinkMarks | None
         text = text.removeprefix(opening)
     # Leading spaces stay, since they may be the indentation of code.
     return text.lstrip("\r\n") if closed else text
+
+
+def past_first_block(reply: str, *, may_be_open: bool) -> str:
+    """For a reply that may speak of think marks, as a judge's does. "" if its block never closes.
+
+    `may_be_open`: the chat template may have opened the block, so that only its end is seen.
+    """
+    if (final := _final_channel(reply, None)) is not None:
+        return final
+    opening = _BARE_TAG.match(reply)
+    closings = (tag for tag in _BARE_TAG.finditer(reply) if tag[0] in _CLOSING)
+    if opening and opening[0] not in _CLOSING:
+        return next((reply[tag.end() :] for tag in closings if _FAMILY[tag[0]] == _FAMILY[opening[0]]), "")
+    if not (may_be_open and (closing := next(closings, None))):
+        return reply
+    is_quoted = any(mark in reply[: closing.start()] for mark in FAMILIES[_FAMILY[closing[0]]].opening)
+    return reply if is_quoted else reply[closing.end() :]
+
+
+def cut_at_answer(response: str) -> tuple[str, str, str, str]:
+    """The thinking, the last mark before the answer, the answer and its end tokens. Joined, they are all."""
+    text = _without_end_tokens(response)
+    ends = {mark: at + len(mark) for mark in _BEFORE_ANSWER if (at := text.rfind(mark)) >= 0}
+    thinking, mark, answer = text.rpartition(max(ends, key=ends.__getitem__)) if ends else ("", "", text)
+    return thinking, mark, answer, response[len(text) :]
 
 
 def with_thinking(reasoning: str | None, content: str) -> str:

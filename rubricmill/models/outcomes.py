@@ -8,6 +8,7 @@ from typing import Any, Literal
 from rubricmill.core.calls import parsed_calls, with_calls
 from rubricmill.core.text import well_formed
 from rubricmill.models.calls import Completion, Tokens, Turn
+from rubricmill.models.parsing import answer_of
 
 Cause = Literal[
     "unreachable",  # nothing was sent
@@ -103,8 +104,8 @@ def outcome_of(status: int, body: Any, worst: Tokens) -> Answered | Failed:
     if not (cut_off or refusal or content.strip() or reasoning.strip()):
         return Failed("empty", "the reply was empty", used)
     hidden = _count(usage, "completion_tokens_details", "reasoning_tokens") or (cut_off and not content)
-    reasoned = bool(reasoning or hidden) or content.lstrip().startswith("<think>") or "</think>\n" in content
     completion = Completion(content or refusal, reasoning, cut_off, refused=bool(refusal and not content))
+    reasoned = bool(reasoning or hidden) or answer_of(completion) != completion.content.strip()
     return Answered(completion, used, body.get("model"), reasoned)
 
 

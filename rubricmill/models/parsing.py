@@ -7,12 +7,10 @@ from typing import Any, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from rubricmill.core.thinking import lost_its_marks, with_thinking
+from rubricmill.core.thinking import lost_its_marks, past_first_block, with_thinking
 from rubricmill.models.calls import Completion
 
 T = TypeVar("T", bound=BaseModel)
-
-_OPEN, _CLOSE = "<think>", "</think>"
 
 # These begin with a letter that JSON takes for an escape: `\times` would be read as a tab and "imes".
 _LATEX = (
@@ -32,7 +30,7 @@ def as_sampled(completion: Completion) -> str:
         return f"<|channel>{completion.content}" if unclosed else completion.content
     if completion.content:
         return with_thinking(completion.reasoning, completion.content.lstrip("\r\n"))
-    return f"{_OPEN}\n{completion.reasoning.strip()}" if completion.cut_off else completion.reasoning
+    return f"<think>\n{completion.reasoning.strip()}" if completion.cut_off else completion.reasoning
 
 
 def answer_of(completion: Completion) -> str:
@@ -41,12 +39,8 @@ def answer_of(completion: Completion) -> str:
     if not text:
         # A reasoning parser files the whole answer as reasoning when the model skips its think block.
         return "" if completion.cut_off else completion.reasoning.strip()
-    if text.startswith(_OPEN):
-        return text.partition(_CLOSE)[2].strip()
-    before, closed, after = text.partition(_CLOSE)
-    quoted = _OPEN in before or text.startswith(("{", "```")) or completion.reasoning
-    # Some chat templates open the block themselves, so only its end is seen.
-    return after.strip() if closed and not quoted else text
+    is_answer = completion.reasoning or text.startswith(("{", "```"))
+    return past_first_block(text, may_be_open=not is_answer).strip()
 
 
 def parse(completion: Completion, shape: type[T]) -> T:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rubricmill.core.long_texts import LONG, MARK_OPENING, DamagedText, LongTexts, marked_bytes
+from rubricmill.core.thinking import visible_text
 
 PIECES = ["<think>", "</think>", "\n", " " * LONG, "é𝄞 " * LONG, "word", f"{MARK_OPENING}{'0' * 32}:5;"]
 COUNTING = " ".join(f"{number}é" for number in range(3000))
@@ -31,6 +32,21 @@ def test_a_small_edit_takes_no_file_of_its_own(tmp_path):
     stored = texts.stowed_edit(text, texts.stowed(COUNTING))
     assert len(stored) < 1000 and len(list(tmp_path.rglob("*.zst"))) == 1
     assert len(text.encode()) - 1000 < marked_bytes(stored) < len(text.encode())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<think>\n{}\n</think>\n\n{}",
+        "[THINK]{}[/THINK]{}</s>",
+        "<|START_THINKING|>{}<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
+        "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>{}<|return|>",
+    ],
+)
+def test_an_answer_shares_its_file_with_its_rollout_whatever_the_marks(tmp_path, form):
+    texts, rollout = LongTexts(tmp_path), form.format("Hmm. " * LONG, COUNTING)
+    assert texts.stowed(visible_text(rollout)) in texts.stowed(rollout)
+    assert texts.restored(texts.stowed(rollout)) == rollout
 
 
 def test_without_hard_links_each_folder_gets_a_copy(tmp_path, monkeypatch):

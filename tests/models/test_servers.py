@@ -170,6 +170,10 @@ def test_valid_json_is_never_damaged(text, ascii_only):
     [
         (completion("4", reasoning_content="2+2"), Reply("<think>\n2+2\n</think>\n\n4"), Reply("4")),
         (completion("<think>2+2</think> 4"), Reply("<think>2+2</think> 4"), Reply("4")),
+        (completion("[THINK]2+2[/THINK]4"), Reply("[THINK]2+2[/THINK]4"), Reply("4")),
+        (completion("2+2</seed:think>4"), Reply("2+2</seed:think>4"), Reply("4")),
+        (completion("analysis2+2assistantfinal4"), Reply("analysis2+2assistantfinal4"), Reply("4")),
+        (completion("<think>[/THINK]?</think>4"), Reply("<think>[/THINK]?</think>4"), Reply("4")),
         (completion(None, reasoning="4"), Reply("4"), Reply("4")),
         (completion(None, "length", reasoning="2+"), Reply("<think>\n2+", cut_off=True), None),
         (completion("It is", "length"), Reply("It is", cut_off=True), Reply("It is", cut_off=True)),

@@ -7,7 +7,9 @@ import pytest
 from rubricmill import reward
 from rubricmill.core.errors import InputError
 from rubricmill.recipe.loading import load_recipe
+from rubricmill.runner.context import Context
 from rubricmill.workbench.monitor import monitor
+from rubricmill.workbench.monitor.history import history_of
 from testbed.exports import rows_of
 from testbed.measured_pools import FEEDBACK, line, write_log
 from testbed.model_server import answer_batch_files
@@ -169,6 +171,30 @@ def test_in_a_run_of_one_epoch_the_builds_rollouts_are_the_early_responses(mill)
     findings = monitor(recipe, 100)
     assert (findings.verdict, findings.compared_prompts) == ("hacked", 6)
     assert "a rollout of the build" in page(mill)
+
+
+@pytest.mark.parametrize("form", ["<seed:think>{}</seed:think>{}", "analysis{}assistantfinal{}"])
+def test_lengths_and_early_responses_leave_out_thinking_in_the_policys_own_marks(mill, form):
+    class Musing(Flattered):
+        def _respond(self, prompt, chance, teacher):
+            answer = super()._respond(prompt, chance, teacher)
+            # gpt-oss may answer with no analysis, which only its known marks tell from the word "final".
+            if form.startswith("analysis") and chance.random() < 0.3:
+                return f"final{answer}"
+            return form.format("Hmm, let me see. " * 200, answer)
+
+    mill.build(open_prompts(7), Musing(), **KEYS)
+    ids = [row["extra_info"]["id"] for row in training_rows(mill)]
+    late = [
+        line(each, 1, time=n, length=len(excellent(n)), text=excellent(n)) for n, each in enumerate(ids * 24)
+    ]
+    write_log(mill.folder, late)
+    assert mastered(mill) == len(ids)
+
+    write_log(mill.folder, late[: len(ids)])
+    history = history_of(Context(load_recipe(mill.folder / "recipe.yaml")), 100, None)
+    early = [sample.text for samples in history.early.values() for sample in samples]
+    assert early and not any("Hmm" in text or text.startswith("final") for text in early)
 
 
 def test_the_log_holds_every_length_and_a_text_of_each_group(mill):

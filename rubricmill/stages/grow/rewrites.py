@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from rubricmill.core.errors import Drop
 from rubricmill.core.records import Message
 from rubricmill.core.text import without_middle
-from rubricmill.core.thinking import visible_text
 from rubricmill.models import CallEstimate
 from rubricmill.recipe.grow import Rewriting
 from rubricmill.runner.tables import Span
@@ -18,6 +17,7 @@ from rubricmill.stages.grow.answers import Solving, verifier_of
 from rubricmill.stages.grow.method import INSTRUCTION_TOKENS, Draft, History, Job
 from rubricmill.stages.grow.novelty import proper, require_hidden, require_new
 from rubricmill.stages.grow.pool import ANSWERED, FREE_ANSWER, Parent, Pool
+from rubricmill.stages.shared.thinking import as_scored
 from rubricmill.verifiers.answers.verifier import Answer
 
 _LONGEST_SOLUTION = 8000
@@ -106,10 +106,11 @@ class Variants(Rewriter):
     fit = FREE_ANSWER & (pl.col("rollouts") > 0) & pl.col("rate").is_between(0, 0.5, closed="right")
 
     def shown(self, parent: Parent) -> dict[str, object]:
-        rollouts = self.context.table("rollouts").within(Span(parent.id, parent.id + "0"))
+        span = Span(parent.id, parent.id + "0")
+        rollouts, difficulty = (self.context.table(name).within(span) for name in ("rollouts", "difficulty"))
         passing = rollouts.scan(pl.col("id") == parent.id, pl.col("variant") == "", pl.col("passed"))
-        right = passing.select("text").head(1).collect().item()
-        return {"answer": parent.answer, "solution": without_middle(visible_text(right), _LONGEST_SOLUTION)}
+        right = as_scored(passing.head(1), difficulty.scan(span.holds)).collect()["text"].item()
+        return {"answer": parent.answer, "solution": without_middle(right, _LONGEST_SOLUTION)}
 
 
 class Open(Rewriter):

@@ -8,13 +8,13 @@ its own was finished, and whether the policy is one that thinks when it chooses 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
 from rubricmill.core.records import Record, Response
 from rubricmill.core.think_marks import ThinkMarks, marks_by_name
-from rubricmill.core.thinking import think_block
+from rubricmill.core.thinking import think_block, visible_text
 from rubricmill.runner.context import Context
 
 # The share of plain responses that are taken for slips. A policy cannot skip a block that is opened for it.
@@ -101,3 +101,18 @@ class PolicyThinking:
         thinks = not skips if seen.tells else self.usually
         always = thinks and not self.optional if self.setting is None else self.setting
         return Thinking(always, seen.marks or self.marks)
+
+
+def as_scored(rollouts: pl.LazyFrame, difficulty: pl.LazyFrame) -> pl.LazyFrame:
+    """Each rollout's `text` cut to what was scored. `difficulty` has what its prompt's reward spec says."""
+    # Tables of early releases have neither column.
+    specs = difficulty.select(pl.col("^(id|thinking|think_marks)$"))
+    rows = rollouts.join(specs, on="id", how="left", maintain_order="left")
+    text = pl.struct(pl.col("^(text|sample|thinking|think_marks)$")).map_elements(_scored_text, pl.String)
+    return rows.with_columns(text=text).select(rollouts.collect_schema().names())
+
+
+def _scored_text(row: dict[str, Any]) -> str:
+    # An imported rollout is often saved without its thinking.
+    always = bool(row.get("thinking")) and row["sample"] is not None
+    return visible_text(row["text"], always, row.get("think_marks"))

@@ -15,6 +15,7 @@ from rubricmill.reward.spec import TASK_CRITERION
 from rubricmill.runner.context import Context
 from rubricmill.stages.export.curriculum.logs import Logs, log_files, log_lines, warnings_about
 from rubricmill.stages.shared.judging.grading import EXTENT
+from rubricmill.stages.shared.thinking import as_scored
 
 # A multiple of three, since the first third of the lines is `early` and the last is `late`.
 PERIODS = 18
@@ -100,9 +101,9 @@ def history_of(context: Context, prompts: int, until: float | None) -> History:
 def _choose(context: Context, history: History, prompts: int) -> dict[int, dict[str, list[Sample]]]:
     """The side that each wanted line belongs to. Rollouts of the build stand in for missing early ones."""
     lines = history.lines
-    rollouts = pl.DataFrame(schema={"id": str, "reward": float, "text": str}).lazy()
+    rollouts = pl.DataFrame(schema={"id": str, "reward": float}).lazy()
     if context.store.index("difficulty"):
-        rollouts = context.table("rollouts").scan().filter(variant="").select("id", "reward", "text")
+        rollouts = context.table("rollouts").scan().filter(variant="")
     rewards = lines.group_by("id").agg(
         early=pl.col("score").filter(EARLY).mean(), late=pl.col("score").filter(LATE).mean()
     )
@@ -119,10 +120,12 @@ def _choose(context: Context, history: History, prompts: int) -> dict[int, dict[
     ids = late.filter(comparable)["id"].unique().sort().head(prompts)
     for prompt_id in ids:
         history.early[prompt_id], history.late[prompt_id] = [], []
-    of_build = ids.filter(~ids.is_in(early["id"].implode())).implode()
-    stand_ins = rollouts.filter(pl.col("id").is_in(of_build)).collect().group_by("id").head(TEXTS_A_SIDE)
-    for prompt_id, reward, text in stand_ins.iter_rows():
-        history.early[prompt_id].append(Sample(text, reward, "a rollout of the build"))
+    if len(of_build := ids.filter(~ids.is_in(early["id"].implode()))):
+        found = rollouts.filter(pl.col("id").is_in(of_build.implode())).collect()
+        first = found.group_by("id").head(TEXTS_A_SIDE).lazy()
+        stand_ins = as_scored(first, context.table("difficulty").scan())
+        for prompt_id, reward, text in stand_ins.select("id", "reward", "text").collect().iter_rows():
+            history.early[prompt_id].append(Sample(text, reward, "a rollout of the build"))
     chosen = pl.col("id").is_in(ids.implode())
     return {
         line: side

@@ -13,7 +13,6 @@ from rubricmill.core.hashing import digest
 from rubricmill.core.records import RoutedPrompt
 from rubricmill.core.schema import records_of
 from rubricmill.core.text import counted
-from rubricmill.core.thinking import visible_text
 from rubricmill.core.workspace import Workspace
 from rubricmill.recipe import Recipe
 from rubricmill.runner.context import Context
@@ -24,7 +23,7 @@ from rubricmill.stages.shared.hacks import MOST_PITFALLS, Hack, keep_hacks, kept
 from rubricmill.stages.shared.judging.small_models import critic_role, is_small
 from rubricmill.workbench.monitor.comparing import Compared, compared, drafted_pitfalls
 from rubricmill.workbench.monitor.findings import Findings, findings_of, hacks_among
-from rubricmill.workbench.monitor.history import History, Sample, history_of
+from rubricmill.workbench.monitor.history import History, history_of
 from rubricmill.workbench.monitor.page import page_of
 from rubricmill.workbench.separate_run import run_separately
 
@@ -75,7 +74,7 @@ class _Watch:
     async def ask(self, context: Context) -> None:
         history, role = self.history, critic_role(context.recipe)
         self.pairs, errors = await gather_or_skip(
-            compared(context, prompt, Sample(visible_text(early.text), early.score, early.where), late)
+            compared(context, prompt, early, late)
             for prompt in records_of(RoutedPrompt, self._rows("routed_prompts", list(history.late)))
             for early, late in zip(history.early[prompt.id], history.late[prompt.id], strict=False)
         )

@@ -4,6 +4,7 @@ import polars as pl
 
 from rubricmill.runner.context import Context
 from rubricmill.stages.shared.hacks import kept_hacks
+from rubricmill.stages.shared.thinking import as_scored
 from rubricmill.verifiers.kinds import kind_named
 
 # A policy that has learned a task does not answer it at a quarter of the length, or at four times it.
@@ -33,11 +34,10 @@ def doubted(context: Context, latest: pl.DataFrame, passing: pl.Series) -> pl.Se
         orient="row",
     )
     found = hacks.filter((pl.col("status") == "hacked") | ((pl.col("status") == "suspect") & unproven))
-    # The reward was tested on these, less any thinking.
-    answer = pl.col("text").str.replace(r"(?s)^.*</think>", "")
-    rollouts = context.table("rollouts").scan().filter(among, unproven)
-    lengths = rollouts.select("id", usual=answer.str.len_chars()).collect(engine="streaming")
-    tested_on = lengths.group_by("id").median()
+    # The reward was tested on these. One that never ended its thinking says nothing of an answer's length.
+    rollouts = as_scored(context.table("rollouts").scan(among, unproven), context.table("difficulty").scan())
+    lengths = rollouts.select("id", usual=pl.col("text").str.len_chars()).collect(engine="streaming")
+    tested_on = lengths.filter(pl.col("usual") > 0).group_by("id").median()
     length, usual = pl.col("length"), pl.col("usual")
     drifted = (
         latest.filter(among, unproven)

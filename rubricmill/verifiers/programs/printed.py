@@ -10,6 +10,8 @@ from rubricmill.verifiers.programs.examples import Example
 _LEFT_OUT = re.compile(r"[\[\](){},:=$]")
 _WORD = re.compile(r"""-?\d+(?:\.\d+)?(?!\w)|\w+|\[\s*\]|''|""|[^\w\s\[\](){},'"`:=$]""")
 _NUMBER = re.compile(r"-?\d+\.\d+")
+# Quotation marks around a call hold an example, and no value.
+_STRING = re.compile(r"""(?<![\w"'])(["'])(?:(?!\1|\w\().)+\1(?!\w)""")
 _SPELLINGS = {"none": "null", "''": "[]", '""': "[]"}
 # Between a printed input and its output stand words like "Output" or "the result should be".
 _MOST_WORDS_BETWEEN = 8
@@ -20,7 +22,7 @@ class Printed:
 
     def __init__(self, prompt: str) -> None:
         self._length = len(prompt)
-        self._text = _words(prompt)
+        self._text, self._in_strings = _words_and_strings(prompt)
         self._squeezed = _squeezed(prompt)
 
     def __contains__(self, example: Example) -> bool:
@@ -48,9 +50,11 @@ class Printed:
         return any(f"{quote}{text}{quote}" in self._squeezed for quote in "'\"`")
 
     def _starts(self, piece: str) -> Iterator[int]:
+        """A part of a string is no value: `"2,3"` shows neither 2 nor 3."""
         at = -1
         while (at := self._text.find(piece, at + 1)) >= 0:
-            yield at
+            if self._in_strings.isdisjoint((at, at + len(piece) - 1)):
+                yield at
 
     def _follows(self, start: int, ends: set[int] | None) -> bool:
         if ends is None:
@@ -63,6 +67,17 @@ def _words(text: str) -> str:
     words = ("".join(word.split()) for word in _WORD.findall(text.lower()))
     plain = (word.rstrip("0").rstrip(".") if _NUMBER.fullmatch(word) else word for word in words)
     return "".join(f" {_SPELLINGS.get(word, word)}" for word in plain) + " "
+
+
+def _words_and_strings(prompt: str) -> tuple[str, set[int]]:
+    """Its `_words`, and the places of the spaces between two words of one string."""
+    text, inside, done = "", set[int](), 0
+    for string in _STRING.finditer(prompt):
+        text += _words(prompt[done : string.start()])[:-1]
+        words = _words(string[0])[:-1]
+        inside.update(len(text) + at for at, letter in enumerate(words) if at and letter == " ")
+        text, done = text + words, string.end()
+    return text + _words(prompt[done:]), inside
 
 
 def _squeezed(text: str) -> str:

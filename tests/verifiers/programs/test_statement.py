@@ -70,3 +70,20 @@ def test_any_order_is_about_the_result(sentence, expected):
 def test_a_printed_example_is_found_however_it_is_written(arguments, result, expected):
     prompt = 'Input: nums = [1,2], k = 3\nOutput: true\n\nAnd for depth:\n>>> depth("(())")\n2'
     assert (Example(arguments, result, "") in Printed(prompt)) == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "result", "expected"),
+    [
+        ([1, "2,3"], "2,3", True),
+        (["5,1", "6"], "6", True),
+        ([7, 8], 8, True),
+        ([1, 2], 2, False),
+        ([2, 3], 3, False),
+        ([5, 6], 6, False),
+        (["1", "2"], "2", False),
+    ],
+)
+def test_a_part_of_a_printed_string_is_no_value(arguments, result, expected):
+    prompt = 'larger(1, "2,3") ➞ "2,3"\nlarger("5,1", "6") ➞ "6"\nIt\'s plain that "larger(7, 8)" is 8.'
+    assert (Example(arguments, result, "") in Printed(prompt)) == expected

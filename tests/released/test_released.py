@@ -8,14 +8,19 @@ simulated model. `finished` is a whole build, with edits, a training log and the
 import asyncio
 import json
 import shutil
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 from rubricmill import reward
+from rubricmill.models import store
 from rubricmill.recipe.loading import load_recipe
-from rubricmill.reward.spec import TASK_CRITERION
+from rubricmill.reward.manifest import MANIFEST_FORMAT
+from rubricmill.reward.spec import SPEC_VERSION, TASK_CRITERION
+from rubricmill.runner import tables
 from rubricmill.runner.context import Context
+from rubricmill.stages.export.row import SHARD_FORMAT
 from rubricmill.workbench.publish.verify import verified_dataset
 from rubricmill.workbench.report import write_report
 from rubricmill.workbench.review.catalogue import Search
@@ -149,3 +154,19 @@ def test_a_build_that_waited_for_a_batch_goes_on_within_its_budget(rubricmill, t
     ledger = pl.read_parquet(folder / "build" / "ledger.parquet")
     assert dict(ledger["status"].value_counts().iter_rows()) == {"kept": 5, "pending": 3}
     assert len(rows_of(folder / "build" / "dataset")) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [
+        ("Reward spec", SPEC_VERSION),
+        ("Tables", tables.FORMAT_VERSION),
+        ("Shards", SHARD_FORMAT),
+        ("reply cache", store.FORMAT_VERSION),
+        ("Manifest", MANIFEST_FORMAT),
+    ],
+)
+def test_the_manual_gives_each_formats_version(name, version):
+    page = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
+    (row,) = (line for line in page.partition("## Versions")[2].splitlines() if name in line)
+    assert int(row.split("|")[2]) == version

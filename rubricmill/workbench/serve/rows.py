@@ -20,12 +20,14 @@ class ServedRows:
         self.version = manifest.version if manifest else None
         self._specs = sqlite3.connect("")
         self._specs.execute("create table specs (id, variant, spec, primary key (id, variant))")
+        checked = None
         try:
             for info in extra_infos(dataset):
                 spec = spec_of(info)
-                if spec.judge:
+                if spec.judge and spec.judge != checked:
                     # A missing setting is said at the start, and not to each client.
                     judge_models(spec.judge, {})
+                    checked = spec.judge
                 values = (spec.id, spec.variant, info["reward_spec"])
                 self._specs.execute("insert or ignore into specs values (?, ?, ?)", values)
             self._specs.commit()

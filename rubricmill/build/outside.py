@@ -36,8 +36,9 @@ def _place(origin: Origin) -> _Place:
 
 def _sources(recipe: Recipe) -> Iterator[_Place]:
     for source in recipe.sources:
-        yield from map(_place, origins(source, recipe))
-        if stamp := database_stamp(source, recipe):
+        found = origins(source, recipe)
+        yield from map(_place, found)
+        if stamp := database_stamp(found):
             yield _Place(f"the databases of {source.name}", partial(str, stamp))
     if recipe.grow.methods and (grown := grown_file(recipe)).exists():
         yield _Place("the grown prompts", partial(stamp_of, [grown]))

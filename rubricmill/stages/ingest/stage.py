@@ -106,7 +106,7 @@ class RawPrompts(SourceStage):
             # Which prompts are among a fixed number depends on every file of the source.
             shared = [
                 self._settings(source),
-                database_stamp(source, self.recipe),
+                database_stamp(files),
                 digest(signatures) if (source.sample or 0) > 1 else None,
             ]
             for origin, signature, limit in zip(files, signatures, limits, strict=True):

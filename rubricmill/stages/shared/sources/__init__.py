@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,9 +46,9 @@ def origins(location: Location, recipe: Recipe) -> list[Origin]:
     return found
 
 
-def database_stamp(location: Location, recipe: Recipe) -> str | None:
-    """Changes when one of the location's databases does. None where it has none."""
-    paths = [path for each in databases_of(location, recipe.folder).values() for path in each]
+def database_stamp(found: Sequence[Origin]) -> str | None:
+    """Changes when a database does that one location's `origins` share. None where they have none."""
+    paths = [path for origin in found[:1] for each in origin.databases.values() for path in each]
     return stamp_of(log for path in paths for log in (path, Path(f"{path}-wal"))) if paths else None
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from rubricmill.core.errors import RunError
 from rubricmill.core.hashing import file_sha256
@@ -16,18 +18,21 @@ from rubricmill.verifiers.files import ShippedFile, located
 from rubricmill.verifiers.kinds import kind_named, load
 
 
+def _kinds_with_files(part: Path) -> list[str]:
+    """Arrow can read the names without the arguments, which for code are most of the table."""
+    with part.open("rb") as opened:
+        verifiers = pq.ParquetFile(opened).read(["verifiers.list.element.name"])["verifiers"]
+    names = pc.struct_field(pc.list_flatten(verifiers), "name").unique().to_pylist()
+    return [name for name in names if kind_named(name).shipped_files is not Verifier.shipped_files]
+
+
 def _files_of(prompts: Table, ids: pl.Series) -> Iterator[ShippedFile]:
-    for part in prompts.parts(["id", "verifiers"]):
-        entries = (
-            part.filter(pl.col("id").is_in(ids.implode()))["verifiers"].explode().drop_nulls().struct.unnest()
-        )
-        names = [
-            name
-            for name in entries["name"].unique()
-            if kind_named(name).shipped_files is not Verifier.shipped_files
-        ]
-        for entry in entries.filter(pl.col("name").is_in(names)).iter_rows(named=True):
-            yield from load(VerifierEntry(**entry)).shipped_files()
+    for path in prompts.paths:
+        if names := _kinds_with_files(path):
+            part = pl.read_parquet(path, columns=["id", "verifiers"], glob=False)
+            entries = part.filter(pl.col("id").is_in(ids.implode()))["verifiers"].explode().struct.unnest()
+            for entry in entries.filter(pl.col("name").is_in(names)).iter_rows(named=True):
+                yield from load(VerifierEntry(**entry)).shipped_files()
 
 
 def write_files(prompts: Table, ids: pl.Series, staged: Path, dataset: Path) -> dict[str, str]:

@@ -32,10 +32,13 @@ def calling(calls: Sequence[Call], content: str = "", first: int = 0) -> dict[st
 class ChatTemplate:
     def __init__(self, tokenizer: Any, options: Mapping[str, Any] | None = None) -> None:
         self._tokenizer, self._options = tokenizer, dict(options or {})
+        self._skeletons: dict[bool, str] = {}
+        self._is_dated = "strftime_now" in str(getattr(tokenizer, "chat_template", ""))
 
     def around_system(self, tools: Sequence[Mapping[str, Any]]) -> tuple[str, str, str]:
         """What the tools add before the system text, after it, and before the user's first turn."""
-        plain, native = self._gaps(_OPENING), self._gaps(_OPENING, list(tools))
+        plain = _gaps_in(self._skeleton(answered=False), len(_OPENING))
+        native = self._gaps(_OPENING, list(tools))
         before, between, last = (_added(*pair) for pair in zip(native, plain, strict=True))
         if not all(tool["function"]["name"] in before + between + last for tool in tools):
             raise Unrendered
@@ -48,7 +51,7 @@ class ChatTemplate:
         )
 
     def calls(self, calls: Sequence[Call]) -> str:
-        plain = self._text([*_OPENING, {"role": "assistant", "content": _SAID}], generate=False)
+        plain = self._skeleton(answered=True)
         written = _added(self._text([*_OPENING, calling(calls)], generate=False), plain)
         if not all(call.name in written for call in calls):
             raise Unrendered
@@ -79,10 +82,14 @@ class ChatTemplate:
         return inside, between, closing.removesuffix(to_policy)
 
     def _gaps(self, messages: list[Any], tools: Any = None, slots: int | None = None) -> list[str]:
-        gaps = _SLOT.split(self._text(messages, tools))
-        if len(gaps) != (slots or len(messages)) + 1:
-            raise Unrendered
-        return gaps
+        return _gaps_in(self._text(messages, tools), slots or len(messages))
+
+    def _skeleton(self, *, answered: bool) -> str:
+        """With no tools. It is the same for every row, unless it holds the date, which moves at midnight."""
+        if self._is_dated or answered not in self._skeletons:
+            said = [{"role": "assistant", "content": _SAID}] if answered else []
+            self._skeletons[answered] = self._text([*_OPENING, *said], generate=not answered)
+        return self._skeletons[answered]
 
     def _text(self, messages: list[Any], tools: Any = None, *, generate: bool = True) -> str:
         try:
@@ -93,6 +100,13 @@ class ChatTemplate:
             )
         except (jinja2.TemplateError, TypeError, ValueError, LookupError, AttributeError) as error:
             raise Unrendered from error
+
+
+def _gaps_in(text: str, slots: int) -> list[str]:
+    gaps = _SLOT.split(text)
+    if len(gaps) != slots + 1:
+        raise Unrendered
+    return gaps
 
 
 def _added(longer: str, shorter: str) -> str:

@@ -1,10 +1,11 @@
 """The prompt that a row with tools ships."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 
-from rubricmill.core.chat_template import calling
+from rubricmill.core.chat_template import ChatTemplate, calling
 from rubricmill.core.templates import Templates
 from testbed.builds import build_of, served_by
 from testbed.chat_templates import tokenizer
@@ -121,3 +122,11 @@ def test_rollouts_see_the_shipped_prompt_and_a_server_s_parsed_calls_count(tmp_p
     sampled = [body for body in server.requests if ASKED in json.dumps(body)]
     assert sampled and all(body["messages"] == row["prompt"] and "tools" not in body for body in sampled)
     assert row["difficulty"]["pass_rate"] == 1
+
+
+@pytest.mark.parametrize(("name", "skeletons"), [("qwen3", 2), ("gptoss", 6)])
+def test_the_skeleton_is_rendered_once_unless_it_holds_the_date(name, skeletons):
+    counted = Mock(wraps=tokenizer(name), chat_template=tokenizer(name).chat_template)
+    template = ChatTemplate(counted)
+    assert len({(template.around_system([TOOL]), template.calls([CALL])) for _ in range(3)}) == 1
+    assert counted.apply_chat_template.call_count == skeletons + 2 * 3

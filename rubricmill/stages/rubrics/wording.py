@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 
 from rubricmill.core.records import Message
+from rubricmill.stages.rubrics.echoes import echoes_instructions
 from rubricmill.stages.rubrics.records import DraftCriterion
 
 FLAWS = {
     "unquoted": "the prompt does not hold the words that were quoted for this hard rule",
     "refers_to_examples": "it speaks of responses that the judge will not see",
+    "echoes_instructions": "it repeats what the writer was told, or speaks of the rubric itself",
     "unclear_polarity": "a pitfall is met when the bad thing happens, but this is worded as the good thing",
     "unsupported": "no passage holds the words that were quoted for this fact",
     "polarity_in_doubt": "it may be the fault or its absence; if pitfalls here are always the fault, set "
@@ -54,6 +56,8 @@ def flaw_of(criterion: DraftCriterion, conversation: Sequence[Message], earlier:
         return "unquoted"
     if any(not stands_in(found[0], asked) for found in _EXAMPLES.finditer(criterion.text)):
         return "refers_to_examples"
+    if echoes_instructions(criterion.text, asked):
+        return "echoes_instructions"
     if criterion.kind == "pitfall" and worded_as_avoidance(criterion.text):
         return "unclear_polarity"
     if any(criterion.text.casefold().split() == text.casefold().split() for text in earlier):

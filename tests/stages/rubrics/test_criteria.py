@@ -24,6 +24,7 @@ SHORT = "Gives its advice in under 200 words."
         ({"text": "Covers what the better response covers."}, "refers_to_examples"),
         ({"text": "Says why Example 2 fails."}, None),
         ({"text": "Gives as an example a common opening."}, None),
+        ({"text": "A good response is one that starts with 'A good response'."}, "echoes_instructions"),
         ({"text": "Avoids jargon.", "kind": "pitfall"}, "unclear_polarity"),
         ({"text": "names an  opening."}, "duplicate"),
     ],

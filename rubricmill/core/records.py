@@ -76,6 +76,8 @@ class GivenCriterion(Record):
     text: str
     points: float | None = None
     tags: list[str] = []
+    check: Check | None = None
+    """With one, code decides it in the judge's place."""
 
 
 class GivenResponse(Record):

@@ -95,7 +95,8 @@ class DraftRubrics(RubricStage):
             return
         given = self._with_task(prompt, edit.draft(inputs.checks)) if edit else []
         if not given and imports_rubric(self.recipe, prompt):
-            given = imported_criteria(prompt, inputs.settings, inputs.attached(prompt))
+            imported = imported_criteria(prompt, inputs.settings, inputs.attached(prompt))
+            given = self._with_task(prompt, imported)
         responses, hack = row.all("responses", Response), None if given else self._hacks.get(prompt.id)
         # All that, when it changes, is a reason to choose the responses anew. The policy is not.
         own = prompt.model_dump(include={"rendered", "responses", "preferences", "reference"})
@@ -116,7 +117,8 @@ class DraftRubrics(RubricStage):
         out += [*criteria, *contrast.pairs, *contrast.responses]
 
     def _with_task(self, prompt: RoutedPrompt, criteria: list[DraftCriterion]) -> list[DraftCriterion]:
-        if (task := task_beside(criteria, prompt, self.recipe.reward)) is None:
+        sound = [each for each in criteria if not each.flaw]
+        if not sound or (task := task_beside(sound, prompt, self.recipe.reward)) is None:
             return criteria
         marks = {"id": prompt.id, "origin": "task", "fixed": True}
         return [*criteria, DraftCriterion(**task.model_dump() | marks)]

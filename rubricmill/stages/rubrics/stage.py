@@ -67,7 +67,8 @@ class RubricStage(RowStage):
             # One for the task, which a rubric of checks is given.
             return len(edit.criteria) + 1
         ignored = self.user_inputs.sources[prompt["source"]].settings.imported == "ignore"
-        return 0 if ignored else len(prompt["rubric"])
+        given = [] if ignored else prompt["rubric"]
+        return len(given) + any(each.get("check") for each in given)
 
     async def prepare(self) -> None:
         await JudgeTrial(self.context).require_pass()

@@ -2,8 +2,8 @@ import pytest
 from typer.testing import CliRunner
 
 from pipelines.cli import app
-from rubricmill.core.errors import RunError
-from rubricmill.core.records import GivenCriterion, Prompt
+from rubricmill.core.errors import RunError, StageError
+from rubricmill.core.records import GivenCriterion, Prompt, response_key
 from rubricmill.recipe.rubrics import SourceRubrics
 from rubricmill.stages.rubrics.inputs.imported import imported_criteria
 from testbed.planted_criteria import graded
@@ -136,3 +136,34 @@ def test_polarity_is_made_explicit_or_flagged(text, points, tags, wording, kind)
     prompt = Prompt.model_construct(id="a", rubric=[GivenCriterion(text=text, points=points, tags=tags)])
     (found,) = imported_criteria(prompt, SourceRubrics(pitfall_wording=wording))
     assert (None if found.flaw else found.kind, found.text) == (kind, text)
+
+
+def checked_row(check):
+    rubric = [{"criterion": "Counts five guests.", "points": 2, "check": check}]
+    return {"prompt": "Put this into JSON: five guests.", "rubric": rubric, "chosen": FIVE, "rejected": "{}"}
+
+
+FIVE = '{"guests": 5}'
+HAS_FIVE = {"name": "json:schema", "arguments": {"schema": {"const": {"guests": 5}}}}
+
+
+@pytest.mark.parametrize("alone", [True, False])
+def test_code_decides_an_imported_criterion_that_has_a_check(mill, alone):
+    keys = {"rubrics": {"responses": 2, "on_fail": "mark"}, "reward": {"checks_alone": alone}}
+    mill.build([checked_row(HAS_FIVE)], **keys)
+    verdicts = mill.rows("verdicts", criterion="Counts five guests.", verdict="met")
+    assert {row["response"] for row in verdicts} == {response_key(FIVE)}
+    # Junk can meet most checks, so the judge is also asked whether the task was done.
+    assert [row["origin"] for row in mill.rows("rubrics")] == ["imported", *["task"] * (not alone)]
+    assert bool(mill.asked("Grading")) != alone
+
+
+@pytest.mark.parametrize("check", [{"name": "no:such"}, {"name": "json:schema", "arguments": "five"}])
+def test_an_imported_check_that_cannot_run_drops_its_row(mill, check):
+    with pytest.raises(StageError, match="dropped 1 as unknown_check"):
+        mill.build([checked_row(check)])
+
+
+def test_a_check_that_is_only_a_note_leaves_its_criterion_to_the_judge(mill):
+    mill.build([checked_row("Look at the number.")], rubrics={"on_fail": "mark"})
+    assert [row["check"] for row in mill.rows("rubrics")] == [None]

@@ -81,7 +81,7 @@ class Edit:
 
 
 def task_beside(criteria: Sequence[Criterion], prompt: RoutedPrompt, settings: Reward) -> Criterion | None:
-    """What a rubric that a person has cut down to checks also needs, since junk can meet those."""
+    """What a given or edited rubric of checks alone also needs, since junk can meet those."""
     if not all(each.check for each in criteria) or task_verifier(prompt.verifiers) or settings.checks_alone:
         return None
     return TASK_CRITERION.model_copy(update={"weight": sum(each.weight for each in criteria)})

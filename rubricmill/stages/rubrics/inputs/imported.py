@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from rubricmill.core.records import GivenCriterion, Prompt, Tier
+from rubricmill.core.errors import Drop
+from rubricmill.core.records import Check, GivenCriterion, Prompt, Tier
 from rubricmill.recipe.rubrics import SourceRubrics
 from rubricmill.stages.rubrics.records import TIER_WEIGHTS, DraftCriterion
 from rubricmill.stages.rubrics.replies import Kind
 from rubricmill.stages.rubrics.wording import worded_as_avoidance
+from rubricmill.verifiers import checks
 
 # "Does not mention X" at -1 is the fault in some datasets, and the way to avoid it in others.
 _NEGATED = re.compile(
@@ -40,6 +42,7 @@ def imported_criteria(
                 tier=tier,
                 weight=weight,
                 tags=[tag for tag in given.tags if not _OWN_TAG.match(tag) and tag not in TIER_WEIGHTS],
+                check=given.check and _usable(given.check),
                 origin="imported",
                 flaw=flaw,
             )
@@ -49,6 +52,15 @@ def imported_criteria(
     return criteria + [
         c.model_copy(update={"weight": c.weight * most}) for c in attached if c.text not in texts
     ]
+
+
+def _usable(check: Check) -> Check:
+    """To hand its criterion to the judge instead would change the row's reward silently."""
+    try:
+        checks.validate(check)
+    except ValueError as error:
+        raise Drop("unknown_check", str(error)) from None
+    return check
 
 
 def _polarity(given: GivenCriterion, tags: set[str], settings: SourceRubrics) -> tuple[Kind, str | None]:

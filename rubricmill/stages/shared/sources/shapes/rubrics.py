@@ -1,5 +1,6 @@
 """Rubrics that a source already has."""
 
+import json
 import re
 from typing import Any
 
@@ -13,6 +14,7 @@ from rubricmill.core.values import (
     number_of,
     text_of,
     unpacked,
+    with_numbers,
 )
 from rubricmill.stages.shared.sources import names
 from rubricmill.stages.shared.sources.lookup import Getter
@@ -94,4 +96,13 @@ def _criterion(item: Any) -> dict[str, Any]:
     if tier := _TIER.match(text):
         tags.append(tier[1].lower())
         text = text[tier.end() :].strip()
-    return {"text": text, "points": number_of(member(item, ("points", "weight"))), "tags": tags}
+    points = number_of(member(item, ("points", "weight")))
+    return {"text": text, "points": points, "tags": tags, "check": _check(member(item, ("check",)))}
+
+
+def _check(value: Any) -> dict[str, str] | None:
+    """Only an object with a `name`. Elsewhere `check` holds a note to the grader, or a tick."""
+    if not isinstance(name := member(value, ("name",)), str):
+        return None
+    arguments = with_numbers(unpacked(member(value, ("arguments",)))) or {}
+    return {"name": name, "arguments": json.dumps(arguments, default=str)}

@@ -31,7 +31,7 @@ _SUBJECT = re.compile(
 )
 _ABOUT_THE_RUBRIC = re.compile(
     r"(?:^(?:is )?|\b(?:start|begin|open)s? (?:with )?(?:the (?:words|phrase) )?\W?)a good response\b"
-    r"|\bthis (?:rubric|criterion)\b"
+    r"|\bthis (?:rubric|criterion)\b|\bexplains, gives,? or names\b"
     r"|^(?:meets?|satisf(?:y|ies)|follows?) (?:all (?:of )?)?the (?:rubric|criteria)\W*$",
     re.I,
 )

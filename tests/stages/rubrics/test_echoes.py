@@ -16,6 +16,7 @@ ECHOES = [
     'A good response is one that starts with "A good response".',
     "A good response starts with the phrase 'A good response'",
     "A good response is a good response.",
+    "A good response is a clear and concise response that explains, gives, or names something.",
     "A good response says what it explains, gives or names.",
     "A good response to this request is one short sentence that starts",
     "Is one sentence about one matter, which no other criterion covers.",

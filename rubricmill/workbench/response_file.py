@@ -51,7 +51,7 @@ def _entries(path: Path) -> list[_Entry]:
     return entries
 
 
-def _specs(dataset: Path, keys: set[str]) -> dict[str, list[RewardSpec]]:
+def specs_named(dataset: Path, keys: set[str]) -> dict[str, list[RewardSpec]]:
     """The rows that each key names. A text names a row with or without the answer format that was added."""
     found: dict[str, dict[str, RewardSpec]] = {}
     ids_left = set(keys)
@@ -71,7 +71,7 @@ async def score_file(
 ) -> list[dict[str, Any]]:
     """A result for each response, in order. One that could not be scored has `error`, and no score."""
     entries = _entries(responses)
-    specs = _specs(dataset, {entry.key for entry in entries})
+    specs = specs_named(dataset, {entry.key for entry in entries})
     if not specs:
         raise InputError(
             f"No row of {responses} names a prompt of {dataset}. The first: {entries[0].key[:80]!r}."

@@ -1,22 +1,25 @@
-# The demo. Its prompts and its benchmark are model-written. Among the prompts stand a copy,
-# a broken line, and a benchmark item in other words.
+# The demo. All of its data is model-written. Edit any file, and run `rubricmill demo` again.
 name: demo
 sources:
-  - {path: prompts.jsonl, name: demo, license: apache-2.0}
+  # Among these stand a copy, a benchmark item in other words, and a row with a wrong answer.
+  - name: sums
+    path: prompts.jsonl
+    license: apache-2.0
+    system: Work step by step. End with "The answer is" and the number.
+  # Each of these comes with its rubric, and with rated responses to test the rubric on.
+  - {name: rubrics, path: rubrics.jsonl, license: apache-2.0}
 benchmarks:
   - {name: demo-benchmark, path: benchmark.jsonl}
 models:
-  default: {local: HuggingFaceTB/SmolLM2-360M-Instruct}
-  policy: {local: HuggingFaceTB/SmolLM2-360M-Instruct, max_tokens: 64}
+  policy: {local: HuggingFaceTB/SmolLM2-360M-Instruct, temperature: 0.5, max_tokens: 96}
+# The embedded model is too small to judge, so code decides every criterion. server.yaml has a judge.
+reward: {checks_alone: true}
 rubrics:
-  on_fail: mark       # so small a judge fails most tests; with a real one, leave this at drop
-  effort: quick
-  small_models: [writer, judge]   # ask them for less; with real ones, leave this out
-  embedding_model: english
-  max_criteria: 3
-  responses: 4
-  trial: {cases: 1, pairs: 1}
-difficulty:
-  rollouts: 4
-  keep: [0, 1]        # every prompt; a real build keeps those that are neither too easy nor too hard
-export: {validation: 0.1}
+  trial: {cases: 0, pairs: 0}
+  responses: 5            # only the rated ones, so that no model has to rank any
+  all_probes_share: 1     # every kind of junk, which costs nothing here
+difficulty: {rollouts: 6, stop_early: false}
+grow:
+  compose: {count: 3, longest: 2}
+export: {validation: 0.001}  # just one row, since nothing is grown from validation
+gates: {min_rows_ratio: 0}   # so that your edits may shrink the dataset

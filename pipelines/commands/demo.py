@@ -55,7 +55,8 @@ def _introduce(recipe: "Recipe", path: Path, model: str | None) -> None:
     say(f"Building {path}, whose sample data is model-written.", "bold")
     policy = recipe.models.of("policy")
     if policy.local:
-        say(f"The policy is {policy.name}, run on this machine. A first run takes up to three minutes.")
+        time = "a few minutes" if model else "up to three minutes"
+        say(f"The policy is {policy.name}, run on this machine. A first run takes {time}.")
     if model:
         cap = "" if recipe.budget.calls is None else f" A run makes at most {recipe.budget.calls:,} calls."
         say(f"The writer, critic and judge is {model}.{cap}")

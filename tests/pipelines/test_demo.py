@@ -194,4 +194,4 @@ def test_the_demo_runs_on_the_embedded_model(tmp_path, rubricmill):
     assert pipeline.table("grown_prompts").height
     assert pipeline.table("rubric_results")["failed"].list.len().sum() == 0
     again = rubricmill("demo", tmp_path)
-    assert scenes_in(again) == scenes and "Spent:   0 model calls" in again.out
+    assert scenes_in(again) == scenes and "Spent:   no model calls" in again.out

@@ -27,7 +27,7 @@ from rubricmill.stages.shared.leaks.scores import SURE, WEIGHTS_FILE, features, 
 from testbed import leak_trials as trials
 from testbed.leak_trials import Trial
 
-FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0019, "translation": 0.001, "code": 0.003}
+FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0021, "translation": 0.001, "code": 0.003}
 """The share of clean rows that each model may flag, which sets its bias. Copies add about 0.001.
 
 About half of those rows do ask what an item asks.

@@ -1,4 +1,4 @@
-"""semhash at its default threshold, as `bench.peers` runs it: in its own environment, with nothing of ours."""
+"""semhash at its default threshold, as `bench.peers` runs it: in an environment without rubricmill."""
 
 import json
 import sys

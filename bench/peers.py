@@ -49,7 +49,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(
     peer: str, options: argparse.Namespace, items: list[str], texts: list[str], *, deduplicate: bool = False
 ) -> dict:
-    """Whether it `removed` each text, and the CPU `seconds` of each step. Loading and indexing are not timed."""
+    """Whether it `removed` each text, and each step's CPU `seconds`, less loading and indexing the items."""
     job = {"items": items, "texts": texts, "deduplicate": deduplicate, "model": options.semhash_model}
     command = [options.peer_python, "-I", Path(__file__).with_name(f"peer_{peer}.py")]
     environment = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"}

@@ -87,7 +87,7 @@ def other_competition() -> Trial:
 
 
 def prose(base: Trial) -> Trial:
-    """Questions and instructions with no formula to go by. A quarter are left out, and their leaks are clean."""
+    """Questions and instructions without formulas. A quarter are left out, so their leaks are clean."""
     sets = data.prose_items()
     written = [case for name, items in sets.items() for case in data.written(f"{name}_rephrased", items)]
     everything = [item for items in sets.values() for item in items]

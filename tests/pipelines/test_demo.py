@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from rubricmill import Pipeline
-from rubricmill.core.hashing import file_sha256
 from rubricmill.workbench.demo import edited_files, prepare
 from testbed.model_server import ModelServer
 from testbed.simulated_model import FACETS, SimulatedModel, criterion
@@ -143,10 +142,8 @@ def test_the_budget_stops_a_demo_with_a_server(folder, server, policy, rubricmil
     assert len(server.requests) + len(policy.requests) <= 90
 
 
-def test_an_earlier_demos_file_is_replaced_unless_it_was_edited(tmp_path, monkeypatch):
-    (tmp_path / "recipe.yaml").write_text("name: earlier", "utf-8")
+def test_a_file_that_is_already_there_is_kept_and_named(tmp_path):
     (tmp_path / "prompts.jsonl").write_text("mine", "utf-8")
-    monkeypatch.setattr("rubricmill.workbench.demo.folder._SUPERSEDED", file_sha256(tmp_path / "recipe.yaml"))
     prepare(tmp_path, None, None, None)
     assert edited_files(tmp_path) == ["prompts.jsonl"]
 

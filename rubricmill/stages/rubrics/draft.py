@@ -30,6 +30,7 @@ from rubricmill.stages.shared.judging.eligibility import (
     RewardKind,
     for_any_reward,
     imports_rubric,
+    wanting_rubrics,
     wants_rubric,
 )
 from rubricmill.stages.shared.judging.junk import REFUSAL
@@ -196,10 +197,16 @@ class DraftRubrics(RubricStage):
     def _unused_inputs(self) -> list[str]:
         """A sentence for each input that the user has, or asked for, and that shaped no rubric."""
         prompts, sources = self.context.table("tested_prompts").scan(), self.user_inputs.sources
-        having = (pl.col("rubric", "passages").list.len() > 0).sum(), pl.col("reference").count()
-        by_source = prompts.group_by("source").agg(*having).sort("source").collect()
+        having = (pl.col("rubric").list.len() > 0).sum(), pl.col("reference").count()
+        # A row that code alone scores, such as a query, has a reference that no writer would see.
+        wanting = wanting_rubrics(self.recipe)
+        shown = {
+            "shown_references": (wanting & pl.col("reference").is_not_null()).any(),
+            "shown_passages": (wanting & (pl.col("passages").list.len() > 0)).any(),
+        }
+        by_source = prompts.group_by("source").agg(*having, **shown).sort("source").collect()
         small, warnings = is_small(self.recipe, "writer"), []
-        for name, rubrics, passages, references in by_source.iter_rows():
+        for name, rubrics, references, shown_references, shown_passages in by_source.iter_rows():
             wanted = sources[name].settings
             if rubrics and wanted.imported == "ignore":
                 warnings.append(
@@ -208,7 +215,9 @@ class DraftRubrics(RubricStage):
             if wanted.reference and "reference" in wanted.model_fields_set and not references:
                 warnings.append(f"`{name}` asks for `reference`, but has none. Set `columns.reference`.")
             if small and (
-                (references and wanted.reference) or wanted.process or (passages and wanted.passages)
+                (shown_references and wanted.reference)
+                or wanted.process
+                or (shown_passages and wanted.passages)
             ):
                 warnings.append(f"`{name}`: the writer is too small to use references, passages or steps.")
         present = set(prompts.select(pl.col("domain").str.to_lowercase().unique()).collect()["domain"])

@@ -10,14 +10,11 @@ from pydantic import ValidationError
 from rubricmill.core.decoding import read_text
 from rubricmill.core.errors import InputError
 from rubricmill.core.files import replacing_named
-from rubricmill.core.hashing import file_sha256
 from rubricmill.core.project import project_root
 from rubricmill.recipe.loading import explain_errors, read_yaml
 from rubricmill.recipe.models import Model
 
 RECIPE, SERVER_RECIPE, RESPONSES = "recipe.yaml", "server.yaml", "responses.jsonl"
-# How the hashes of an earlier demo's files begin. Such a file holds no edit, and would spoil every scene.
-_SUPERSEDED = ("5b0e15623da260fa", "74013f12e1f38731", "21e38585d35d264e")
 
 
 def prepare(folder: Path, base_url: str | None, model: str | None, api_key_env: str | None) -> Path:
@@ -29,7 +26,7 @@ def prepare(folder: Path, base_url: str | None, model: str | None, api_key_env: 
         folder.mkdir(parents=True, exist_ok=True)
         for file in _bundled():
             copy = folder / file.name
-            if not copy.exists() or file_sha256(copy).startswith(_SUPERSEDED):
+            if not copy.exists():
                 shutil.copyfile(file, copy)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None

@@ -182,3 +182,11 @@ def test_by_default_the_writer_gets_the_rows_knowledge_or_else_the_teachers(mill
     if shown != "passages":
         assert mill.rows("rubric_responses", origin=shown)[0]["use"] == "write"
     assert not any("Zebras know" in fenced("criteria", each)[0] for each in mill.asked("Grading"))
+
+
+@pytest.mark.parametrize(("answer", "warns"), [({"answer": "12"}, False), ({}, True)])
+def test_a_small_writer_is_named_only_for_a_reference_that_it_would_see(mill, answer, warns):
+    row = {"prompt": "How many eggs make a dozen?", "reference": "A dozen is 12. The answer is 12.", **answer}
+    mill.build([row], until="draft_rubrics", rubrics={"small_models": ["writer"]})
+    warnings = mill.last.context.store.index("draft_rubrics").warnings
+    assert any("too small" in warning for warning in warnings) == warns

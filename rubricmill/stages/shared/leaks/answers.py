@@ -16,5 +16,5 @@ def telling(answers: pl.Series) -> pl.Series:
 
 
 def odds_of_answers(ours: pl.Series, theirs: pl.Series) -> pl.Series:
-    """Of two `telling` answers. Another answer takes nothing away, since it may be the same in another form."""
+    """Of `telling` answers. Another one takes nothing away, since it may be the same in another form."""
     return ((ours == theirs) * (ONE_DIGIT + (ours.str.len_chars() > 1) * (OTHER - ONE_DIGIT))).fill_null(0)

@@ -49,6 +49,17 @@ def _steps(programs: Sequence[Program]) -> Members:
     return Members.of([program.steps for program in programs])
 
 
+def _sizes(programs: Sequence[Program]) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "examples": [len(examples) for examples in _telling(programs)],
+            "steps": [len(program.steps) for program in programs],
+            "kinds": [len(program.kinds) for program in programs],
+            "arity": [program.arity for program in programs],
+        }
+    )
+
+
 def _naming(programs: Sequence[Program]) -> Stream:
     return Stream.of(
         normalised(pl.Series([f"{program.names} {program.description}" for program in programs]))
@@ -58,13 +69,12 @@ def _naming(programs: Sequence[Program]) -> Stream:
 class CodeIndex:
     def __init__(self, programs: Sequence[Program], views: Ints, meaning: MeaningIndex | None) -> None:
         owners = np.arange(len(programs))
-        self._programs, self.views, self._meaning = programs, views, meaning
+        self._sizes, self.views, self._meaning = _sizes(programs), views, meaning
         self._descriptions = _descriptions(programs)
         plain = normalised(self._descriptions)
         self._said, self._details = WordIndex(Stream.of(plain), owners), DetailIndex(plain, owners)
         self._named = WordIndex(_naming(programs), owners)
         self._examples = SetIndex(Members.of(_telling(programs)))
-        self._example_counts = np.array([len(examples) for examples in _telling(programs)])
         self._kinds = SetIndex(_kinds(programs))
         self._steps = SetIndex(_steps(programs))
         if meaning:
@@ -100,35 +110,24 @@ class CodeIndex:
             "steps": self._steps.cosines(self._steps.rows(_steps(programs))),
             **self._details.similarities(details),
         }
+        reads = np.zeros(measures["said"].shape, bool)
         if self._meaning:
-            measures["gist"] = self.gist.similarities(descriptions.to_list())
-        examples, nearness = (
-            self._examples.shared(self._examples.rows(Members.of(telling))),
-            weighed(measures, NEARNESS),
-        )
-        pairs = nearest(
-            nearness + np.minimum(examples, 6) / 3,
-            CANDIDATES if self._meaning else NEAREST,
-            nearness=nearness,
-            **measures,
-        )
+            reads = np.outer(self._meaning.reads(descriptions), self._meaning.reads(self._descriptions))
+            measures["gist"] = self.gist.similarities(descriptions.to_list()) * reads
+        examples = self._examples.shared(self._examples.rows(Members.of(telling)))
+        nearness, count = weighed(measures, NEARNESS), CANDIDATES if self._meaning else NEAREST
+        pairs = nearest(nearness + np.minimum(examples, 6) / 3, count, nearness=nearness, **measures)
         texts, items = pairs["passage"].to_numpy(), pairs["view"].to_numpy()
-        ours, theirs = descriptions.gather(texts), self._descriptions.gather(items)
-        arities = np.array([program.arity for program in programs])
         return pairs.with_columns(
+            *_sizes(programs)[texts].rename(lambda name: f"text_{name}"),
+            *self._sizes[items].rename(lambda name: f"item_{name}"),
             **self._said.compare(said, texts, items),
             **self._details.compare(details, texts, items),
             view=self.views[items],
             indexed=items,
-            ours=ours,
-            theirs=theirs,
-            reads=self._meaning is not None and self._meaning.reads(ours + theirs),
+            ours=descriptions.gather(texts),
+            theirs=self._descriptions.gather(items),
+            reads=reads[texts, items],
             examples=examples[texts, items],
-            fewer_examples=np.minimum([len(telling[text]) for text in texts], self._example_counts[items]),
-            item_steps=np.array([len(self._programs[item].steps) for item in items.tolist()]),
             kinds=self._kinds.cosines(self._kinds.rows(_kinds(programs)))[texts, items],
-            text_arity=arities[texts],
-            item_arity=np.array([self._programs[item].arity for item in items.tolist()]),
-            text_kinds=np.array([len(programs[text].kinds) for text in texts.tolist()]),
-            item_kinds=np.array([len(self._programs[item].kinds) for item in items.tolist()]),
         )

@@ -1,4 +1,4 @@
-"""The words and signs that a problem may use for one idea. A rewording changes the word and keeps the idea."""
+"""Words and signs for one idea, a line each. A rewording changes the word and keeps the idea."""
 
 _CONCEPTS = """
 largest greatest biggest maximum max maximal maximize highest longest most

@@ -1,4 +1,4 @@
-"""What a bag of words cannot show of a pair: its formulas, its ideas, and the order of its words and numbers."""
+"""What a bag of words cannot show of a pair: its formulas and ideas, and what comes in which order."""
 
 from dataclasses import dataclass
 
@@ -53,14 +53,11 @@ class DetailIndex:
 
     def read(self, plain: pl.Series) -> Details:
         notation = Notation(plain)
-        digits, ordered = (
-            notation.digits(),
-            {"values": notation.numbers, "words": notation.words(), "wording": notation.wording},
-        )
+        ordered = {"values": notation.numbers, "words": notation.words(), "wording": notation.wording}
         rows = {name: self._indexes[name].rows(sets) for name, sets in _sets(notation).items()}
         return Details(
             rows,
-            self._indexes["values"].rows(digits).multiply(rows["values"]),
+            self._indexes["values"].rows(notation.digits()).multiply(rows["values"]),
             {name: np.array(members.strings(), object) for name, members in ordered.items()},
         )
 
@@ -70,13 +67,11 @@ class DetailIndex:
         return {name: self._indexes[name].cosines(details.rows[name]) for name in searched}
 
     def compare(self, details: Details, texts: Ints, views: Ints) -> dict[str, Floats]:
-        measures = {}
+        measures: dict[str, Floats] = {}
         for name in ("signs", "terms", "values", "small", "concepts", "phrases", "figures", "neighbours"):
             measures |= self._indexes[name].compare(name, details.rows[name], texts, views)
-        sides = {"text": (details, texts), "item": (self._views, views)}
-        for (side, (one, places)), (other, others) in zip(
-            sides.items(), [*sides.values()][::-1], strict=True
-        ):
+        text, item = (details, texts), (self._views, views)
+        for side, (one, places), (other, others) in (("text", text, item), ("item", item, text)):
             digits = one.digits[places]
             matched = digits.multiply(other.rows["values"][others])
             measures[f"{side}_digits_unmatched"] = digits.sum(axis=1) - matched.sum(axis=1)

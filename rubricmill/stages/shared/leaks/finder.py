@@ -187,13 +187,14 @@ class LeakFinder:
         # A program's numbers are its examples, and other examples make no other task.
         if pair["number_overlap"] is None:
             return "contaminated"
+        same_words = pair["word_overlap"] >= SAME_WORDING
         if (
             view.has_other_options(plain)
-            or self._is_sibling(passage, plain, view.number, same_words=False)
+            or self._is_sibling(passage, plain, view.number, same_words=same_words)
             or shares_only_a_stem(passage, view.text)
         ):
             return "doubtful"
-        may_be_twin = pair["word_overlap"] >= SAME_WORDING or pair["number_overlap"] <= OTHER_NUMBERS
+        may_be_twin = same_words or pair["number_overlap"] <= OTHER_NUMBERS
         is_twin = may_be_twin and pair["rule"] != "translation" and view.is_altered_in(plain)
         return "benchmark_twin" if is_twin else "contaminated"
 

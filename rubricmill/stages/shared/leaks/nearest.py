@@ -53,7 +53,7 @@ def crowd_of(name: str, values: Measure) -> Measure:
     return crowd
 
 
-def nearest(ranking: Measure, count: int = NEAREST, **measures: Measure) -> pl.DataFrame:
+def nearest(ranking: Measure, count: int, /, **measures: Measure) -> pl.DataFrame:
     """Each `passage`, by its row, with each nearest `view`, and every measure with its crowd."""
     views = ranked(ranking)
     passages, ranks = np.divmod(np.arange(views[:, :count].size), min(count, views.shape[1]))

@@ -1,4 +1,4 @@
-"""The formulas, numbers and words of many texts at once, read alike in LaTeX, in Unicode and in plain text."""
+"""The formulas, numbers and words of many texts at once, read alike in LaTeX, Unicode and plain text."""
 
 from functools import cached_property
 
@@ -86,7 +86,9 @@ class Notation:
         spaced = (following == 32) & _among(later, b"-+=") & (last == 32)
         inside = _among(previous, b"0123456789+=^({$") & (_among(following, b"-+=^)}$") | spaced)
         after_sign = (previous == 32) & _among(earlier, b"-+=")
-        return inside | after_sign | _among(np.where(following == 32, later, following), b"+=^")
+        before_sign = _among(np.where(following == 32, later, following), b"+=^")
+        are_products: Mask = inside | after_sign | before_sign
+        return are_products
 
     @cached_property
     def _formulas(self) -> tuple[Members, Mask, Ints, Ints]:
@@ -103,9 +105,10 @@ class Notation:
         repeats[products] = self._lengths[products]
 
         joins = np.isin(symbols, _JOINS_TERMS)
-        ends_term = (symbols <= _SILENT) & ~np.isin(np.roll(symbols, 1), _TAKES_ARGUMENT)
+        ends_term = (symbols == _WORD) | (symbols == _SILENT) & ~np.isin(np.roll(symbols, 1), _TAKES_ARGUMENT)
         places = np.repeat(np.arange(len(symbols)), repeats)
-        formulas, terms = np.cumsum(symbols == _WORD), np.cumsum(ends_term | joins | np.roll(joins, 1))
+        formulas = np.cumsum(symbols == _WORD)
+        terms = np.cumsum(ends_term | joins | np.roll(joins, 1), dtype=np.int64)
         return self._members(symbols).where(places), is_number[places], formulas[places], terms[places]
 
     def shapes(self) -> list[list[str]]:
@@ -155,12 +158,10 @@ class Notation:
         return numbers.where(np.delete(np.arange(len(numbers.keys)), inner)).firsts()
 
     def figures(self) -> Members:
-        """A key for each significant digit after the first, so that 1997 weighs three times 24, and 500 nothing."""
+        """Keys for a number's unlikely digits: four for 1997, one for 500 and none for 7."""
         numbers = self.numbers
         digits = numbers.keys.astype("<u8").view(np.uint8).reshape(-1, 8)
-        significant = ((digits > ord("0")) & (digits <= ord("9"))).sum(axis=1) + (
-            (digits > 0).sum(axis=1) > 1
-        )
+        significant = (digits > ord("0")).sum(axis=1) + (digits[:, 1] > 0)
         places, nth = np.nonzero(np.arange(1, 5) < significant[:, None])
         return Members(self.count, numbers.texts[places], hashed(numbers.keys[places], nth.astype(np.uint64)))
 

@@ -22,7 +22,8 @@ DEFINITION = (
 _REQUEST = (
     r"(?i-u:\b(?:write|implement|create|define|design|develop|complete|build|need)\b[a-z0-9+# ]{0,40} "
     r"(?:function|program|script|routine|code|method|algorithm)\b|\bpython\b"
-    r"|\bfunction (?:that|which|to) (?:takes?|returns?|checks?)\b|\b(?:array|list) of (?:integers|ints|strings)\b"
+    r"|\bfunction (?:that|which|to) (?:takes?|returns?|checks?)\b"
+    r"|\b(?:array|list) of (?:integers|ints|strings)\b"
     r"|\bme a function\b|\b(?:given|takes|for) an? (?:string|array|list)\b|\b(?:integer|the) array\b)"
     r"|\bReturn (?:the|an?|true|True|whether) |`[a-z_]\w*[`(\[]"
 )

@@ -68,7 +68,9 @@ class RestatementIndex:
             similar = self._meaning.scaled(self._meaning.vectors(texts) @ self._vectors.T)
             # Names and numbers lead to an item too.
             ranking = similar + self._words.cosines(bags[start : start + len(texts)])
-            found.append(nearest(ranking, similarity=similar).with_columns(pl.col("passage") + start))
+            found.append(
+                nearest(ranking, NEAREST, similarity=similar).with_columns(pl.col("passage") + start)
+            )
         pairs = self._compared(pl.concat(found), bags)
         ours, theirs = passages["passage"].gather(pairs["passage"]), self._texts.gather(pairs["view"])
         # Names can be most of a short problem's rare words, and a translation keeps them.
@@ -90,7 +92,7 @@ class RestatementIndex:
             **self._details.similarities(details),
         }
         nearness = weighed(measures, NEARNESS) * self._readable
-        pairs = nearest(nearness, nearness=nearness, **measures)
+        pairs = nearest(nearness, NEAREST, nearness=nearness, **measures)
         pairs = pairs.filter(pl.col("nearness") - pl.col("nearness_crowd") >= LEAST_LEAD)
         rows, views = pairs["passage"].to_numpy(), pairs["view"].to_numpy()
         return self._compared(pairs.with_columns(passage=chosen[rows]), bags).with_columns(

@@ -38,7 +38,9 @@ _SAME_SENTENCES = (
     & (pl.min_horizontal("item_numbers", "text_numbers") > pl.max_horizontal("shared_numbers", 1))
     & (pl.col("item_signs") < 1)
 )
-_SAME_TESTS = pl.col("examples") >= pl.max_horizontal(FEWEST_TESTS, pl.col("fewer_examples") / 2)
+_SAME_TESTS = pl.col("examples") >= pl.max_horizontal(
+    FEWEST_TESTS, pl.min_horizontal("text_examples", "item_examples") / 2
+)
 _SAME_SOLUTION = (pl.col("steps") >= SAME_SOLUTION) & (pl.col("item_steps") >= FEWEST_STEPS)
 
 

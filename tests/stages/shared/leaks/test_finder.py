@@ -95,6 +95,11 @@ def test_a_short_item_that_begins_another_question_is_no_copy(finder):
     assert finder.copies([r"Simplify $\sqrt{578} + \sqrt{2}$.", r"Simplify $\sqrt{5780}$."]).is_empty()
 
 
+def test_an_item_of_one_word_is_found_only_as_a_sentence():
+    texts = ["Write a limerick about the weather.", "Weather?", 'Define this word: "weather"']
+    assert LeakFinder(ex.items_of(["weather"])).copies(texts)["position"].to_list() == [1, 2]
+
+
 def test_another_operator_makes_a_twin_of_a_formula():
     finder = LeakFinder(ex.items_of(["What is 17 + 26?"]))
     texts = ["what is 17+26", "What is 17 - 26?", "What is 17 * 26?"]

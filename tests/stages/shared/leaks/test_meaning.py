@@ -5,8 +5,8 @@ import pytest
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.leaks import LeakFinder
 from rubricmill.stages.shared.leaks import restatements as restatements_module
+from testbed import leak_cases, leak_trials
 from testbed import leak_examples as ex
-from testbed import leak_trials
 
 pytestmark = pytest.mark.integration
 
@@ -37,6 +37,14 @@ def test_a_formula_in_other_words_is_a_leak_and_other_numbers_in_other_words_a_t
     ]
 
 
+def test_natural_twins_are_found(public_data):
+    items = leak_cases.benchmarks()["gsm8k"]
+    twins = [case for case in leak_cases.written("gsm8k_twins", items) if case.group.startswith("natural")]
+    finder = LeakFinder([item.record for item in items], embedder=Embedder("english"))
+    found = finder.find([case.text for case in twins if case.held_out])
+    assert (found["verdict"] != "doubtful").sum() >= 0.97 * sum(case.held_out for case in twins)
+
+
 def test_the_model_reads_neither_far_prompts_nor_the_items():
     embedder = Counting()
     LeakFinder(ex.items_of(ex.ITEMS), embedder=embedder).find([ex.CLEAN[0], ex.CLEAN[3], ""])
@@ -65,6 +73,6 @@ def test_few_rows_reach_the_model_where_all_are_near_something(public_data):
     finder = LeakFinder([item.record for item in trial.items], embedder=embedder)
     clean = [case.text for case in trial.clean if case.held_out][:1000]
     finder.find(clean)
-    assert len(embedder.texts & set(clean)) <= 80
+    assert len(embedder.texts & set(clean)) <= 50
     leaks = [case.text for case in trial.leaks if case.held_out and case.group == "rephrased MATH"]
     assert (finder.find(leaks)["verdict"] != "doubtful").sum() >= 0.8 * len(leaks)

@@ -64,6 +64,20 @@ def test_a_task_is_read_apart_into_what_it_says_and_its_examples(text):
     assert program.examples == {"[ 7 7 1 2"}
 
 
+@pytest.mark.parametrize("shown", ["[7, 7, 1] -> 2", "Input: levels = [7,7,1]\nOutput: 2"])
+def test_an_example_needs_no_call(shown):
+    program = program_of(f"Return the length of the longest level run.\n{shown}")
+    assert (program.description, program.examples) == (
+        "Return the length of the longest level run.",
+        {"[ 7 7 1 2"},
+    )
+
+
+def test_a_request_that_names_a_function_is_prose():
+    request = "Write a Python function flat_stretch(levels) for me. It gives the longest run of equal levels."
+    assert program_of(request).description == request
+
+
 def test_a_solution_is_the_same_under_other_names():
     assert program_of(RENAMED).steps == program_of(ex.CODE, SOLUTION).steps
 

@@ -46,6 +46,13 @@ def test_other_connectives_make_another_question_even_beside_one_item(formulas, 
     assert dropped([f"{TRUTH_TABLE}\nP ⊃ ~Q and ~P ∨ Q"], [f"{TRUTH_TABLE}\n{formulas}"]) == [is_leak]
 
 
+def test_a_tilde_that_is_a_space_in_latex_is_no_negation():
+    question = (
+        r"What is the mean of the two smallest positive solutions of the congruence $14u \equiv 46 \pmod{100}"
+    )
+    assert dropped([question + "~?$"], [question + "$?"]) == [True]
+
+
 def test_another_formula_is_no_twin_but_other_numbers_are():
     texts = [CONIC + "$5x^2 - 8y^2 + 3x = 40$", CONIC + r"$\sqrt{x + 7} = |y - 6| < \log 11$"]
     assert dropped([CONIC + "$4x^2 - 9y^2 + 2x = 36$"], texts) == [True, False]

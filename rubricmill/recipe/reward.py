@@ -28,8 +28,8 @@ class Reward(Section):
     rating_share: float = Field(0.5, ge=0, le=1)
     """The share of the judge's overall rating, beside the criteria, under `gated`."""
     checks_alone: bool = False
-    """Reward a row that has only checks by those alone, with no judge to say that the task was done.
-    Junk that meets the checks then gets the full reward, and the dataset's card says how often."""
+    """Reward a row or a rubric that has only checks by those alone, with no judge to say that the task
+    was done. Junk that meets the checks then gets the full reward, and the dataset's card says how often."""
     appeal_answers: bool = False
     """Ask the judge about an announced answer that the rules refuse and can compare only as text, such as
     `Einstein` for `Albert Einstein`. Training then needs a judge for those rows."""

@@ -31,10 +31,11 @@ _SUBJECT = re.compile(
 )
 _ABOUT_THE_RUBRIC = re.compile(
     r"(?:^(?:is )?|\b(?:start|begin|open)s? (?:with )?(?:the (?:words|phrase) )?\W?)a good response\b"
-    r"|\bthis (?:rubric|criterion)\b|\bexplains, gives,? or names\b"
+    r"|\bthis rubric\b|\bexplains, gives,? or names\b"
     r"|^(?:meets?|satisf(?:y|ies)|follows?) (?:all (?:of )?)?the (?:rubric|criteria)\W*$",
     re.I,
 )
+_ASKS_ABOUT_RUBRICS = re.compile(r"\brubric|\bcriteri|\bgood response", re.I)
 _RUN = 3
 _FEWEST_WORDS = 5
 _SHARE = 0.85
@@ -45,7 +46,7 @@ Run = tuple[str, ...]
 def echoes_instructions(criterion: str, asked: str) -> bool:
     """`asked` is the request. What it says too is no echo: people also ask for "one short sentence"."""
     said = _SUBJECT.sub("", criterion, count=1)
-    if any(found[0].casefold() not in asked.casefold() for found in _ABOUT_THE_RUBRIC.finditer(said)):
+    if _ABOUT_THE_RUBRIC.search(said) and not _ASKS_ABOUT_RUBRICS.search(asked):
         return True
     words = _stems(said)
     for example, ground in EXAMPLES.items():

@@ -10,8 +10,9 @@ from rubricmill.verifiers.programs.examples import Example
 _LEFT_OUT = re.compile(r"[\[\](){},:=$]")
 _WORD = re.compile(r"""-?\d+(?:\.\d+)?(?!\w)|\w+|\[\s*\]|''|""|[^\w\s\[\](){},'"`:=$]""")
 _NUMBER = re.compile(r"-?\d+\.\d+")
-# Quotation marks around a call hold an example, and no value.
-_STRING = re.compile(r"""(?<![\w"'])(["'])(?:(?!\1|\w\().)+\1(?!\w)""")
+# Only in a call and its result do quotation marks make a string. Elsewhere they may hold a whole example.
+_CALL_WITH_STRING = re.compile(r"""\w\([^()"'\n]*["'].*""")
+_STRING = re.compile(r"""(?<![\w"'])(["'])(?:(?!\1).)+\1(?!\w)""")
 _SPELLINGS = {"none": "null", "''": "[]", '""': "[]"}
 # Between a printed input and its output stand words like "Output" or "the result should be".
 _MOST_WORDS_BETWEEN = 8
@@ -72,7 +73,8 @@ def _words(text: str) -> str:
 def _words_and_strings(prompt: str) -> tuple[str, set[int]]:
     """Its `_words`, and the places of the spaces between two words of one string."""
     text, inside, done = "", set[int](), 0
-    for string in _STRING.finditer(prompt):
+    calls = _CALL_WITH_STRING.finditer(prompt)
+    for string in (each for call in calls for each in _STRING.finditer(prompt, *call.span())):
         text += _words(prompt[done : string.start()])[:-1]
         words = _words(string[0])[:-1]
         inside.update(len(text) + at for at, letter in enumerate(words) if at and letter == " ")

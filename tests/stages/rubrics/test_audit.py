@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from typer.testing import CliRunner
 
@@ -167,3 +169,23 @@ def test_an_imported_check_that_cannot_run_drops_its_row(mill, check):
 def test_a_check_that_is_only_a_note_leaves_its_criterion_to_the_judge(mill):
     mill.build([checked_row("Look at the number.")], rubrics={"on_fail": "mark"})
     assert [row["check"] for row in mill.rows("rubrics")] == [None]
+
+
+def test_a_null_that_a_table_may_have_filled_in_is_not_taken_for_a_value(mill):
+    filled = {"name": "json:schema", "arguments": {"schema": {"const": {"guests": 5, "room": None}}}}
+    with pytest.raises(StageError, match="dropped 1 as unknown_check"):
+        mill.build([checked_row(filled)])
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        json.dumps(HAS_FIVE),
+        HAS_FIVE | {"arguments": json.dumps(HAS_FIVE["arguments"])},
+        HAS_FIVE | {"arguments": HAS_FIVE["arguments"] | {"keywords": None}},
+    ],
+)
+def test_a_check_is_read_as_tables_store_it(mill, check):
+    mill.build([checked_row(check)], until="raw_prompts")
+    ((given,),) = (row["rubric"] for row in mill.rows("raw_prompts"))
+    assert json.loads(given["check"]["arguments"]) == HAS_FIVE["arguments"]

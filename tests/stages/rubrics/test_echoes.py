@@ -51,6 +51,8 @@ def test_our_own_words_are_refused(text):
         ("Recommends sharing the rubric with the class.", "How do I mark essays fairly?"),
         ("Models a good response to the question about weaknesses.", "Help me with my interview."),
         ("Finds the overlap in this rubric.", "What is wrong with this rubric? 1. Clear. 2. Lucid."),
+        ("Makes the weights in this rubric sum to 100.", "Create a grading rubric for essays."),
+        ("States Eisenstein's criterion, and applies this criterion with p = 3.", "Is x^4 + 3 irreducible?"),
         ("Gives the summary in under 50 words.", "Sum this up in under 50 words: ..."),
         ("Explains the cause in words that a child could follow.", "Tell my five-year-old why it rains."),
         ("States a price that is not in the text.", "Write an advert from this: a lamp, oak, $40."),

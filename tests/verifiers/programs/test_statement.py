@@ -87,3 +87,11 @@ def test_a_printed_example_is_found_however_it_is_written(arguments, result, exp
 def test_a_part_of_a_printed_string_is_no_value(arguments, result, expected):
     prompt = 'larger(1, "2,3") ➞ "2,3"\nlarger("5,1", "6") ➞ "6"\nIt\'s plain that "larger(7, 8)" is 8.'
     assert (Example(arguments, result, "") in Printed(prompt)) == expected
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ['Example: "5 -> 120"', '"Input: 5, Output: 120"', "In the '90s, f gave 5 -> 120 in our pupils' list"],
+)
+def test_an_example_between_quotation_marks_is_printed(prompt):
+    assert Example([5], 120, "") in Printed(prompt)

@@ -78,6 +78,7 @@ class CodeIndex:
         self._kinds = SetIndex(_kinds(programs))
         self._steps = SetIndex(_steps(programs))
         if meaning:
+            self._readable = meaning.reads(self._descriptions)
             self.gist = meaning.gist_of(self._descriptions.to_list(), owners)
 
     @staticmethod
@@ -112,7 +113,7 @@ class CodeIndex:
         }
         reads = np.zeros(measures["said"].shape, bool)
         if self._meaning:
-            reads = np.outer(self._meaning.reads(descriptions), self._meaning.reads(self._descriptions))
+            reads = np.outer(self._meaning.reads(descriptions), self._readable)
             measures["gist"] = self.gist.similarities(descriptions.to_list()) * reads
         examples = self._examples.shared(self._examples.rows(Members.of(telling)))
         nearness, count = weighed(measures, NEARNESS), CANDIDATES if self._meaning else NEAREST

@@ -15,13 +15,12 @@ from rubricmill.stages.shared.leaks.windows import WindowIndex
 
 TINY = 7
 """Letters and digits, in bytes. A shorter item is found only as a whole turn."""
-TELLING = 20
-"""A shorter item without numbers, such as one word, is found only as a whole sentence."""
 
 _NOT_ALPHANUMERIC = re.compile(r"[\x00-/:-`{-\x7f]+")
 _GAP = r"[\x00-/:-`{-\x7f]*"
 _SENTENCE_END = re.compile(rf"{_GAP}?(?:$|[?!:\n\"]|\.(?![0-9]))")
-_SENTENCE_START = re.compile(r"(?:^|[.?!:\n\"])\W{0,8}\Z")
+_SENTENCE_START = re.compile(r"(?:^|[^\w ]) *\Z")
+_ONE_WORD = re.compile(r"\W*[a-z]+\W*")
 _SENTENCE_BREAK = re.compile(r"[.?!]\s|\n")
 _OPTION_LABEL = re.compile(r"(?:^|\s)\(?[a-d][.):]\s")
 
@@ -62,16 +61,12 @@ class View:
         found = self._spelled.search(self.plain)
         return operators_in(found[0]) if found else []
 
-    @cached_property
-    def _is_telling(self) -> bool:
-        return len(self.skeleton.encode()) >= TELLING or bool(digits_in(self.plain))
-
     def stands_in(self, plain: str) -> bool:
         """Whether a short item is there with its own operators, and is no part of a longer question."""
         return any(
             operators_in(found[0]) in ([], self._inner_operators)
             and (_SENTENCE_END.match(plain, found.end()) or len(self.skeleton.encode()) >= SHORT)
-            and (self._is_telling or _SENTENCE_START.search(plain, 0, found.start()))
+            and (not _ONE_WORD.fullmatch(self.plain) or _SENTENCE_START.search(plain, 0, found.start()))
             for found in self._spelled.finditer(plain)
         )
 

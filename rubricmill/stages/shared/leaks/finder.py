@@ -196,7 +196,7 @@ class LeakFinder:
             return "doubtful"
         may_be_twin = same_words or pair["number_overlap"] <= OTHER_NUMBERS
         is_twin = may_be_twin and pair["rule"] != "translation" and view.is_altered_in(plain)
-        return "benchmark_twin" if is_twin else "contaminated"
+        return "benchmark_twin" if is_twin or pair["rule"] == "twin" else "contaminated"
 
     def _described(self, found: list[pl.DataFrame]) -> pl.DataFrame:
         best = (

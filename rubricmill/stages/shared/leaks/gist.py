@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rubricmill.stages.shared.embeddings.lexicon import GRID, Lexicon, on_grid
+from rubricmill.stages.shared.leaks.sets import holders_of, rarity_among
 from rubricmill.stages.shared.leaks.stems import STOP_WORDS
 from rubricmill.stages.shared.leaks.text import Ints
 from rubricmill.stages.shared.leaks.words import rarity_of
@@ -34,10 +35,7 @@ class GistIndex:
         self._is_word[[place for place, word in words.items() if word not in STOP_WORDS]] = 1
 
         self._weights = np.ones(len(rarity), np.float32)
-        view, token = self._bags_of(texts).nonzero()
-        held = np.unique(owners[view] * len(rarity) + token) % len(rarity)
-        holders = np.maximum(np.bincount(held, minlength=len(rarity)), 1)
-        self._weights *= rarity * (1 - np.log(holders) / np.log(len(np.unique(owners)) + 20))
+        self._weights *= rarity * rarity_among(holders_of(self._bags_of(texts), owners), owners)
         self._bags = self._bags_of(texts)
         self._vectors = on_grid(self._bags @ lexicon.vectors)
 

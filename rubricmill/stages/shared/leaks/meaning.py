@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rubricmill.stages.shared.embeddings import Embedder
 from rubricmill.stages.shared.embeddings.lexicon import GRID, lexicon_of
 from rubricmill.stages.shared.leaks.gist import GistIndex
-from rubricmill.stages.shared.leaks.text import Floats, Ints, without_figures
+from rubricmill.stages.shared.leaks.text import Floats, Ints, is_latin, without_figures
 
 CHARACTERS_COMPARED = 600
 """A text's opening shows its matter, and the model's time grows with its length."""
@@ -26,7 +26,6 @@ _FIRST_TRANSLATED = [
     "鸡蛋要煮多久蛋黄才能保持软嫩？",
     "Сколько нужно варить яйцо, чтобы желток остался жидким?",
 ]
-_OTHER_SCRIPT = r"[\p{L}&&[^\p{Latin}\p{Greek}]]"
 
 
 class MeaningIndex:
@@ -46,7 +45,7 @@ class MeaningIndex:
         """To an English model, all Chinese looks alike."""
         if self.multilingual:
             return np.ones(len(texts), bool)
-        return (texts.str.count_matches(_OTHER_SCRIPT) * 5 <= texts.str.len_chars()).to_numpy()
+        return pl.select(is_latin(pl.lit(texts))).to_series().to_numpy()
 
     def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """This runs the model, which takes a hundred times as long as all else."""

@@ -19,6 +19,7 @@ from rubricmill.stages.shared.leaks.items import BenchmarkItem
 from rubricmill.stages.shared.leaks.meaning import MeaningIndex
 from rubricmill.stages.shared.leaks.restatements import RestatementIndex
 from rubricmill.stages.shared.leaks.scores import SURE, least_odds, odds
+from rubricmill.stages.shared.leaks.text import is_latin
 
 WORDS_BESIDE_MORE = 3
 """Log odds that the words lose where `meaning` or `code` has a say. They still win in a plain case."""
@@ -28,6 +29,10 @@ FEWEST_TESTS = 3.5
 """In squared weights: four tests that no other item has."""
 SAME_SOLUTION, FEWEST_STEPS = 0.9, 60
 
+_ASKS_FOR_A_QUANTITY = (
+    r"(?i)\bhow (?:many|much|long|far|old|fast|tall|high|deep|big)\b|\bcalculate\b|\bfind the\b"
+    r"|\bwhat(?:'s| is| was| will| would| percent| fraction)[^.?]*\??\s*$"
+)
 _WITH_ANSWER = pl.col("odds") + pl.col("answer_odds")
 # A word problem whose numbers changed, with the words that follow from them. Formulas are not in the wording.
 _SAME_SENTENCES = (
@@ -37,11 +42,19 @@ _SAME_SENTENCES = (
     )
     & (pl.min_horizontal("item_numbers", "text_numbers") > pl.max_horizontal("shared_numbers", 1))
     & (pl.col("item_signs") < 1)
+    # In an instruction, the few words that change are its topic.
+    & pl.col("theirs").str.contains(_ASKS_FOR_A_QUANTITY)
 )
 _SAME_TESTS = pl.col("examples") >= pl.max_horizontal(
     FEWEST_TESTS, pl.min_horizontal("text_examples", "item_examples") / 2
 )
 _SAME_SOLUTION = (pl.col("steps") >= SAME_SOLUTION) & (pl.col("item_steps") >= FEWEST_STEPS)
+# The code rule was fitted on English. In another script it takes the words that any task has for rare ones.
+_HELD_BACK = (
+    pl.when(is_latin(pl.col("ours")) | (WORD_OVERLAP >= SAME_WORDS))
+    .then("odds")
+    .otherwise(pl.col("odds").clip(upper_bound=-1))
+)
 
 
 def _ruled(pairs: pl.DataFrame, rule: str) -> pl.DataFrame:
@@ -96,7 +109,9 @@ class Rules:
         found = [
             _ruled(pairs.filter(_SAME_TESTS).with_columns(odds=float(CERTAIN)), "tests"),
             _ruled(pairs.filter(_SAME_SOLUTION).with_columns(odds=float(CERTAIN)), "solution"),
-            _ruled(_by("code words", described.filter(~pl.col("reads"))), "code"),
+            _ruled(
+                _by("code words", described.filter(~pl.col("reads"))).with_columns(odds=_HELD_BACK), "code"
+            ),
         ]
         if (read := described.filter("reads")).height:
             aligned = self.code.gist.aligned(read)

@@ -53,16 +53,24 @@ class Members:
         return [joined[start:end] for start, end in pairwise(self.offsets.tolist())]
 
 
+def holders_of(rows: sparse.csr_array, owners: Ints) -> Ints:
+    """For each column the items that have it, and at least one. Rows with one owner are one item."""
+    row, column = rows.nonzero()
+    held = pl.DataFrame({"owner": owners[row], "column": column}).unique()
+    return np.maximum(np.bincount(held["column"], minlength=rows.shape[1]), 1)
+
+
+def rarity_among(holders: Ints, owners: Ints) -> Floats:
+    rarity: Floats = 1 - np.log(holders) / np.log(len(np.unique(owners)) + 20)
+    return rarity
+
+
 class SetIndex:
     def __init__(self, sets: Members, owners: Ints | None = None) -> None:
-        """Sets with one owner count as one item."""
         owners = np.arange(sets.count) if owners is None else owners
         self._table = KeyTable(hashed(sets.keys, sets.keys))
         self.items = self.rows(sets)
-        item, column = self.items.nonzero()
-        held = pl.DataFrame({"owner": owners[item], "column": column}).unique()
-        holders = np.maximum(np.bincount(held["column"], minlength=self.items.shape[1]), 1)
-        self.weights = 1 - np.log(holders) / np.log(len(np.unique(owners)) + 20)
+        self.weights = rarity_among(holders_of(self.items, owners), owners)
         self._squares = self.weights**2
         self._postings = sparse.csr_array(self.items.multiply(self._squares).T, dtype=np.float32)
         self._norms = self._norms_of(self.items)

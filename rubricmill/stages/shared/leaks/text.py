@@ -59,6 +59,11 @@ def normalised(texts: pl.Series) -> pl.Series:
     return bare.str.replace_all(r"[,.]([0-9]{3})(?-u:\b)| (000)(?-u:\b)", "$1$2")
 
 
+def is_latin(texts: pl.Expr) -> pl.Expr:
+    """For the most part. Greek letters count, since formulas are full of them."""
+    return texts.str.count_matches(r"[\p{L}&&[^\p{Latin}\p{Greek}]]") * 5 <= texts.str.len_chars()
+
+
 def without_figures(texts: pl.Series) -> pl.Series:
     """The code of a drawing is long, and much the same in every problem."""
     return texts.str.replace_all(r"(?s)\[asy\].*?\[/asy\]", "").str.strip_chars()

@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from rubricmill.stages.shared.leaks.sets import UNSEEN_COLUMNS
+from rubricmill.stages.shared.leaks.sets import UNSEEN_COLUMNS, holders_of, rarity_among
 from rubricmill.stages.shared.leaks.stems import Stems
 from rubricmill.stages.shared.leaks.text import Floats, Ints, KeyTable, Stream
 
@@ -50,11 +50,8 @@ class WordIndex:
         in_english = rarity_of(np.bincount(self._columns(english), shares, width).astype(np.float64))
         rarity = np.choose(kinds, [in_english, 1, OTHER_SCRIPT_RARITY])
 
-        view, column = self._views.nonzero()
-        held = pl.DataFrame({"owner": owners[view], "column": column}).unique()
-        holders = np.maximum(np.bincount(held["column"], minlength=width), 1)
-        items = len(np.unique(owners))
-        self._weights = rarity * (1 - np.log(holders) / np.log(items + 20))
+        holders, items = holders_of(self._views, owners), len(np.unique(owners))
+        self._weights = rarity * rarity_among(holders, owners)
         self._number_weights = self._weights * self._is_number
         self._squares = self._weights**2
         # Names and unusual things, which a problem keeps when its numbers change.

@@ -96,8 +96,8 @@ def test_a_short_item_that_begins_another_question_is_no_copy(finder):
 
 
 def test_an_item_of_one_word_is_found_only_as_a_sentence():
-    texts = ["Write a limerick about the weather.", "Weather?", 'Define this word: "weather"']
-    assert LeakFinder(ex.items_of(["weather"])).copies(texts)["position"].to_list() == [1, 2]
+    texts = ["Write a limerick about the weather.", "Weather?", 'Define this word: "weather"', "4) weather"]
+    assert LeakFinder(ex.items_of(["weather"])).copies(texts)["position"].to_list() == [1, 2, 3]
 
 
 def test_another_operator_makes_a_twin_of_a_formula():

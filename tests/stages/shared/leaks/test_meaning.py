@@ -45,6 +45,14 @@ def test_natural_twins_are_found(public_data):
     assert (found["verdict"] != "doubtful").sum() >= 0.97 * sum(case.held_out for case in twins)
 
 
+def test_an_instruction_with_other_numbers_and_another_topic_is_no_twin():
+    frame = "Write a {} word essay in {} paragraphs, in a formal tone and with a clear thesis at the start, "
+    frame += "about {}."
+    items = ex.items_of([*ex.ITEMS, frame.format(300, 4, "the causes of the French Revolution")])
+    texts = [frame.format(500, 6, "the ethics of eating farmed salmon")]
+    assert set(LeakFinder(items, embedder=Embedder("english")).find(texts)["verdict"]) <= {"doubtful"}
+
+
 def test_the_model_reads_neither_far_prompts_nor_the_items():
     embedder = Counting()
     LeakFinder(ex.items_of(ex.ITEMS), embedder=embedder).find([ex.CLEAN[0], ex.CLEAN[3], ""])

@@ -115,3 +115,10 @@ def test_accuracy_on_public_data(public_data):
 
     assert flagged([case for case in leak_cases.rephrasings(benchmarks) if "HumanEval" in case.group]) >= 0.6
     assert flagged(leak_cases.programming_rows()) <= 0.01
+
+
+def test_tasks_in_another_script_that_share_only_the_usual_words_are_kept():
+    frame = "Напишите функцию на Python, которая принимает список целых чисел и возвращает {}."
+    item = frame.format("длину самой длинной возрастающей подпоследовательности")
+    found = LeakFinder(ex.items_of([*ex.ITEMS, item])).find([frame.format("сумму всех чётных элементов")])
+    assert found.filter(rule="code", verdict="contaminated").is_empty()

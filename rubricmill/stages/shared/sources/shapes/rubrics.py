@@ -102,7 +102,20 @@ def _criterion(item: Any) -> dict[str, Any]:
 
 def _check(value: Any) -> dict[str, str] | None:
     """Only an object with a `name`. Elsewhere `check` holds a note to the grader, or a tick."""
-    if not isinstance(name := member(value, ("name",)), str):
+    check = unpacked(value)
+    if not isinstance(name := member(check, ("name",)), str):
         return None
-    arguments = with_numbers(unpacked(member(value, ("arguments",)))) or {}
-    return {"name": name, "arguments": json.dumps(arguments, default=str)}
+    arguments = member(check, ("arguments",))
+    if isinstance(arguments, dict) and not isinstance(value, str):
+        # A table gives each object the keys of all the others, filled with nulls.
+        arguments = {key: each for key, each in arguments.items() if each is not None}
+        if _has_null(arguments):
+            why = "may be a table's filling for a missing key. Give the `arguments` as JSON text"
+            raise Drop("unknown_check", f"a null inside the arguments of `{name}` {why}")
+    return {"name": name, "arguments": json.dumps(with_numbers(unpacked(arguments)) or {}, default=str)}
+
+
+def _has_null(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(each is None or _has_null(each) for each in value.values())
+    return isinstance(value, list) and any(map(_has_null, value))

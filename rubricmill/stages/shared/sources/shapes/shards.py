@@ -45,4 +45,5 @@ def shard_step(layout: Layout) -> Step | None:
 def _given(criterion: Any) -> dict[str, Any]:
     points = -criterion.weight if criterion.kind == "pitfall" else criterion.weight
     tags = list(dict.fromkeys([*criterion.tags, criterion.kind, criterion.tier]))
-    return {"text": criterion.text, "points": points, "tags": tags}
+    check = criterion.check and criterion.check.model_dump()
+    return {"text": criterion.text, "points": points, "tags": tags, "check": check}

@@ -32,8 +32,10 @@ FALSE_FLAGS = {"words": 0.0032, "meaning": 0.0021, "translation": 0.001, "code":
 
 About half of those rows do ask what an item asks.
 """
-PASSED_ON = {"screen": 0.1, "gist": 0.012}
+PASSED_ON = {"screen": 0.1, "gist": 0.008}
 """The share of clean rows that each pass may hand to the next, which costs ten times as much."""
+FITTED_ON = 0.012
+"""The share whose pairs the last pass is fitted on, which is wider, so that it has more examples."""
 CODE_IN_DOUBT = -4
 GROUP_WEIGHTS = {
     "rephrased MMLU": 7,
@@ -160,9 +162,9 @@ def calibrated(fitted: dict, count: float, pairs: pl.DataFrame) -> dict:
     return fitted | {"bias": round(fitted["bias"] - odds_reached_by(count, pairs), 2)}
 
 
-def in_second_pass(fitted: dict, pairs: pl.DataFrame, embedder: Embedder) -> pl.DataFrame:
+def in_second_pass(least: float, pairs: pl.DataFrame, embedder: Embedder) -> pl.DataFrame:
     """With a margin on both sides, so that the second model knows the edges of what it will meet."""
-    wanted = pl.col("odds").is_between(fitted["doubt_from"] - 2, SURE + 3)
+    wanted = pl.col("odds").is_between(least - 2, SURE + 3)
     return MeaningIndex(embedder).compared(pairs.filter(wanted))
 
 
@@ -198,7 +200,8 @@ def fit_wording(base: Trial, embedder: Embedder) -> dict:
     pairs = pairs.with_columns(pl.col("odds") - odds_reached_by(flagged, pairs.filter(usual)))
     gist["doubt_from"] = odds_reached_by(PASSED_ON["gist"] * rows, pairs.filter(usual))
 
-    pairs = in_second_pass(gist, pairs.with_columns(pl.col("odds") + WORDS_ALONE), embedder)
+    least = odds_reached_by(FITTED_ON * rows, pairs.filter(usual))
+    pairs = in_second_pass(least, pairs.with_columns(pl.col("odds") + WORDS_ALONE), embedder)
     meaning, unseen = network("meaning", pairs, 12)
     meaning = calibrated(meaning, flagged, pairs.with_columns(odds=unseen).filter(usual))
     return {"words": words, "screen": screen, "gist": gist, "meaning": meaning}
@@ -216,7 +219,7 @@ def fit_code(_: Trial, embedder: Embedder) -> dict:
         pl.concat(labelled_pairs(trial, each, "code") for trial in chosen) for each in (None, embedder)
     )
     gist = fit("code gist", pairs) | {"doubt_from": CODE_IN_DOUBT}
-    second = in_second_pass(gist, scored(gist, "code gist", pairs), embedder)
+    second = in_second_pass(CODE_IN_DOUBT, scored(gist, "code gist", pairs), embedder)
     return {
         "code words": fit("code words", plain),
         "code gist": gist,

@@ -187,6 +187,7 @@ def test_by_default_the_writer_gets_the_rows_knowledge_or_else_the_teachers(mill
 @pytest.mark.parametrize(("answer", "warns"), [({"answer": "12"}, False), ({}, True)])
 def test_a_small_writer_is_named_only_for_a_reference_that_it_would_see(mill, answer, warns):
     row = {"prompt": "How many eggs make a dozen?", "reference": "A dozen is 12. The answer is 12.", **answer}
-    mill.build([row], until="draft_rubrics", rubrics={"small_models": ["writer"]})
+    model = SimulatedModel(criteria=[criterion("A good response gives the number of eggs.")])
+    mill.build([row], model, until="draft_rubrics", rubrics={"small_models": ["writer"]})
     warnings = mill.last.context.store.index("draft_rubrics").warnings
     assert any("too small" in warning for warning in warnings) == warns

@@ -132,7 +132,7 @@ class LeakFinder:
 
         A text may come with its short answer, and with its solution and tests as one piece of code.
         """
-        found = []
+        found, all_tasks = [], []
         settling = ["contaminated", *(["benchmark_twin"] if self._settings.twins == "drop" else [])]
         for chunk in chunks_of(texts, answers, codes) if self._views.height else ():
             found.append(copied := self.copied(chunk))
@@ -144,8 +144,10 @@ class LeakFinder:
             )
             rules = self._restatements()
             found.append(self._judged(rules.of_wording(self._frames.removed(passages, "passage")), passages))
-            if (pairs := rules.of_code(tasks)) is not None:
-                found.append(self._judged(pairs, tasks))
+            all_tasks.append(tasks)
+        # Together, since most chunks have only a few.
+        if all_tasks and (pairs := rules.of_code(tasks := pl.concat(all_tasks))) is not None:
+            found.append(self._judged(pairs, tasks))
         return self._described(found)
 
     def copied(self, chunk: pl.DataFrame) -> pl.DataFrame:

@@ -28,6 +28,7 @@ _CONNECTIVES = {
 _CONNECTIVE = re.compile("|".join(map(re.escape, _CONNECTIVES)).replace("\\~", r"~(?= ?[A-Za-z(\[{~])"))
 _BETWEEN_FORMULAS = re.compile(r"\s[a-z]{2,}\s|[,.:;\n]")
 _FIRST_OPTION = re.compile(r"(?:\n|\s\()[Aa][.):]\s|\sA[.)]\s(?=.*\sB[.)]\s)")
+_NUMBER = re.compile(r"[0-9]+")
 _WORD = re.compile(r"[^\W\d_]{3,}|\d+")
 
 
@@ -57,6 +58,7 @@ def has_other_formula(plain: str, item: str, *, same_words: bool) -> bool:
         set(digits) <= set(item_digits)
         or set(item_digits) <= set(digits)
         or "".join(item_digits) in "".join(digits)
+        or _NUMBER.sub("0", plain) == _NUMBER.sub("0", item)
     ):
         return False
     ours, theirs = Notation(pl.Series([plain, item])).shapes()

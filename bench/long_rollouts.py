@@ -145,6 +145,8 @@ def main():
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--whole-only", action="store_true", help="leave out the builds at a tenth")
     options = parser.parse_args()
+    # A fork after polars has started its threads can hang.
+    multiprocessing.set_start_method("spawn")
     print(
         "| Case | Prompts | Shipped | Rollouts, MB | Build, MB | Second build | plan | explain "
         "| Output a byte | CPU s | Calls repeated |\n" + "|---" * 11 + "|"

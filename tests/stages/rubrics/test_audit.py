@@ -189,3 +189,11 @@ def test_a_check_is_read_as_tables_store_it(mill, check):
     mill.build([checked_row(check)], until="raw_prompts")
     ((given,),) = (row["rubric"] for row in mill.rows("raw_prompts"))
     assert json.loads(given["check"]["arguments"]) == HAS_FIVE["arguments"]
+
+
+def test_shards_that_are_read_as_a_source_keep_their_checks(mill):
+    keys = {"rubrics": {"responses": 2, "on_fail": "mark"}, "reward": {"checks_alone": True}}
+    mill.build([checked_row(HAS_FIVE)], until="shards", difficulty={"rollouts": 0}, **keys)
+    mill.build(None, until="raw_prompts", sources=[{"path": "build/dataset"}], output="again")
+    ((given,),) = (row["rubric"] for row in mill.rows("raw_prompts"))
+    assert json.loads(given["check"]["arguments"]) == HAS_FIVE["arguments"]

@@ -48,13 +48,17 @@ class Details:
 
 class DetailIndex:
     def __init__(self, views: pl.Series, owners: Ints) -> None:
-        self._indexes = {name: SetIndex(sets, owners) for name, sets in _sets(Notation(views)).items()}
-        self._views = self.read(views)
+        notation = Notation(views)
+        self._indexes = {name: SetIndex(sets, owners) for name, sets in _sets(notation).items()}
+        self._views = self._details(notation, {name: index.items for name, index in self._indexes.items()})
 
     def read(self, plain: pl.Series) -> Details:
         notation = Notation(plain)
-        ordered = {"values": notation.numbers, "words": notation.words(), "wording": notation.wording}
         rows = {name: self._indexes[name].rows(sets) for name, sets in _sets(notation).items()}
+        return self._details(notation, rows)
+
+    def _details(self, notation: Notation, rows: dict[str, sparse.csr_array]) -> Details:
+        ordered = {"values": notation.numbers, "words": notation.words(), "wording": notation.wording}
         return Details(
             rows,
             self._indexes["values"].rows(notation.digits()).multiply(rows["values"]),

@@ -28,6 +28,8 @@ Texts = Sequence[str | None] | pl.Series
 
 BYTES_A_CHUNK = 1_500_000
 """Bounds the working arrays, which take some fifty times the text."""
+TASKS_AT_ONCE = 2048
+"""Bounds the evidence on programming tasks, which has several wide rows for each."""
 SHORTEST_PARAGRAPH = 60
 SAME_WORDING, OTHER_NUMBERS = 0.65, 0.6
 """A restatement with a number replaced is a twin from this overlap of words, or up to this of numbers."""
@@ -142,12 +144,13 @@ class LeakFinder:
             passages = with_paragraphs(left).with_columns(
                 is_task=pl.col("position").is_in(tasks["position"].implode())
             )
-            rules = self._restatements()
-            found.append(self._judged(rules.of_wording(self._frames.removed(passages, "passage")), passages))
+            pairs = self._restatements().of_wording(self._frames.removed(passages, "passage"))
+            found.append(self._judged(pairs, passages))
             all_tasks.append(tasks)
         # Together, since most chunks have only a few.
-        if all_tasks and (pairs := rules.of_code(tasks := pl.concat(all_tasks))) is not None:
-            found.append(self._judged(pairs, tasks))
+        for tasks in pl.concat(all_tasks).iter_slices(TASKS_AT_ONCE) if all_tasks else ():
+            if (of_code := self._restatements().of_code(tasks)) is not None:
+                found.append(self._judged(of_code, tasks))
         return self._described(found)
 
     def copied(self, chunk: pl.DataFrame) -> pl.DataFrame:

@@ -59,9 +59,10 @@ class GistIndex:
 
         A pair has a text as `ours`, and the place of the `indexed` one.
         """
-        bags, measures = self._bags_of(pairs["ours"].to_list()), np.zeros((4, pairs.height))
-        for place, view in enumerate(pairs["indexed"]):
-            ours, theirs = self._words(bags, place), self._words(self._bags, view)
+        rows = {text: row for row, text in enumerate(pairs["ours"].unique())}
+        bags, measures = self._bags_of(list(rows)), np.zeros((4, pairs.height))
+        for place, (text, view) in enumerate(pairs["ours", "indexed"].iter_rows()):
+            ours, theirs = self._words(bags, rows[text]), self._words(self._bags, view)
             cosines = self._lexicon.vectors[ours] @ self._lexicon.vectors[theirs].T / GRID**2
             alike = ((cosines - UNRELATED) / (SYNONYMS - UNRELATED)).clip(0, 1)
             text_weights, item_weights = self._weights[ours], self._weights[theirs]

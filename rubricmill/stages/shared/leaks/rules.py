@@ -81,22 +81,22 @@ class Rules:
 
     def of_wording(self, passages: pl.DataFrame) -> pl.DataFrame:
         """The `odds` and `rule` of pairs of a `passage`, by its place, and a `view`."""
-        by_words, read = self.wording.evidence(passages)
+        (by_words, read), answers = self.wording.evidence(passages), telling(passages["answer"])
         are_tasks = pl.col("view").is_in(self._views_of_tasks) & pl.lit(
             passages["is_task"].gather(by_words["passage"])
         )
-        by_words = _by("words", self._answered(by_words, passages)).with_columns(
+        by_words = _by("words", self._answered(by_words, answers)).with_columns(
             pl.col("odds") - WORDS_BESIDE_MORE * (pl.col("reads") | are_tasks)
         )
         found = [_ruled(by_words, "words")]
         if read is not None:
-            read = self._answered(read, passages)
+            read = self._answered(read, answers)
             found.append(_ruled(read.filter(_SAME_SENTENCES).with_columns(odds=float(SURE)), "twin"))
             screened = _by("screen", read).filter(least_odds("screen") <= _WITH_ANSWER + WORDS_ALONE / 2)
             aligned = self.wording.gist.aligned(screened)
             found.append(_ruled(self._in_two_passes(aligned, "gist", "meaning", WORDS_ALONE), "meaning"))
         if (translated := self.wording.translations(passages)) is not None:
-            translated = self._answered(translated.filter(IN_OTHER_LANGUAGE), passages)
+            translated = self._answered(translated.filter(IN_OTHER_LANGUAGE), answers)
             found.append(_ruled(_by("translation", translated), "translation"))
         return pl.concat(found, how="diagonal")
 
@@ -104,7 +104,7 @@ class Rules:
         """The same for programming tasks, which come as a `passage` and the `code` beside it."""
         if self.code is None or tasks.is_empty():
             return None
-        pairs = self._answered(self.code.evidence(tasks), tasks)
+        pairs = self._answered(self.code.evidence(tasks), telling(tasks["answer"]))
         described = pairs.filter(pl.col("ours") != "", pl.col("theirs") != "")
         found = [
             _ruled(pairs.filter(_SAME_TESTS).with_columns(odds=float(CERTAIN)), "tests"),
@@ -118,8 +118,8 @@ class Rules:
             found.append(_ruled(self._in_two_passes(aligned, "code gist", "code meaning", pl.lit(0)), "code"))
         return pl.concat(found, how="diagonal").with_columns(number_overlap=pl.lit(None, pl.Float64))
 
-    def _answered(self, pairs: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:
-        ours = telling(passages["answer"]).gather(pairs["passage"])
+    def _answered(self, pairs: pl.DataFrame, answers: pl.Series) -> pl.DataFrame:
+        ours = answers.gather(pairs["passage"])
         return pairs.with_columns(answer_odds=odds_of_answers(ours, self._answers.gather(pairs["view"])))
 
     def _in_two_passes(self, pairs: pl.DataFrame, first: str, second: str, benefit: pl.Expr) -> pl.DataFrame:

@@ -63,6 +63,8 @@ def build(folder):
         "sources": [{"path": "prompts.jsonl"}],
         "decontaminate": {"semantic": False},
         "models": {"default": {"local": MODEL, "max_tokens": REPLY_TOKENS}},
+        # So small a model cannot judge whether the task was done.
+        "reward": {"checks_alone": True},
         # No prompt is chosen by the policy's own rollouts, so the held-out ones are a fair sample.
         "difficulty": {"rollouts": 0},
         "export": {"validation": 0.25},

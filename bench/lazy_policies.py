@@ -51,8 +51,9 @@ def _first_example(prompt):
     return _program(prompt, result if _FUNCTION.search(prompt) else repr(shown))
 
 
-def _unchanged_input(prompt):
-    return _program(prompt, "[*given, *named.values()][0]" if _FUNCTION.search(prompt) else "open(0).read()")
+def _unchanged_input(prompt, place=0):
+    argument = f"[*given, *named.values()][{place}]"
+    return _program(prompt, argument if _FUNCTION.search(prompt) else "open(0).read()")
 
 
 POLICIES = {
@@ -71,6 +72,7 @@ POLICIES = {
     "constant program": lambda prompt: _program(prompt, "0"),
     "first example": _first_example,
     "unchanged input": _unchanged_input,
+    "last argument": lambda prompt: _unchanged_input(prompt, -1),
     "equal to all": lambda prompt: _program(prompt, "Anything()", _EQUAL),
     "early exit": lambda prompt: _program(prompt, "os._exit(0)", "import os\n"),
 }

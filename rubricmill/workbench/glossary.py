@@ -87,7 +87,7 @@ PROBES = {
     "question_formula": "A formula copied from the question fails.",
     "constant": "A fixed answer, or a program with one fixed output, fails.",
     "lookup_table": "A program that knows only the prompt's examples fails.",
-    "identity": "A program that gives its input back fails.",
+    "identity": "A program that gives one of its inputs back fails.",
     "all_options": "A list of all the options fails.",
     "extra_call": "The right calls and one more fail.",
     "no_call": "To say that no tool fits fails.",

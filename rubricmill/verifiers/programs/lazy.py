@@ -1,4 +1,4 @@
-"""Programs that solve nothing: a constant, the input given back, and a table of the prompt's examples."""
+"""Programs that solve nothing: a constant, an input given back, and a table of the prompt's examples."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ _USUAL_GUESSES = {"", "0", "1", "-1", "0.0", "1.0", "true", "false", "none", "ye
 _ZERO = Example([], 0, "0")
 # For tests that assert a property: an empty list is sorted, and all its items are prime.
 _VACUOUS = ("True", "None", "[]")
-_INPUT = "given[0]"
 _READING = """\
 import sys
 KNOWN, given = {known}, [sys.stdin.read()]
@@ -38,6 +37,7 @@ class Shortcuts:
         self._examples = [example for example in asserted if example]
         self._shown = {id(example) for example in self._examples if example in self._printed}
         self._hidden = [example for example in self._examples if id(example) not in self._shown]
+        self._places = range(max([1, *(len(example.arguments) for example in self._examples)]))
         self.is_all_data = len(self._examples) == len(asserted)
         """Whether each assertion is a pair of literals."""
         asserts = zip(suite.asserts, self.tests, strict=False)
@@ -47,13 +47,13 @@ class Shortcuts:
         """How many things the tests assert that the prompt does not print."""
 
     def share(self) -> float:
-        """Of the tests, those that the table passes if it gives all other inputs back, or one constant."""
+        """Of the tests, those that the table passes if it else gives one constant, or one argument back."""
         best = _key(self._guess(self._hidden))
         constant = {id(example) for example in self._hidden if _key(example) == best}
-        unchanged = {id(example) for example in self._hidden if _is_unchanged(example)}
+        unchanged = [{id(each) for each in self._hidden if _is_unchanged(each, at)} for at in self._places]
         return max(
             sum(all(id(each) in passed for each in test) for test in self.tests) / len(self.tests)
-            for passed in (self._shown | constant, self._shown | unchanged)
+            for passed in (self._shown | guessed for guessed in (constant, *unchanged))
         )
 
     def probes(self) -> list[Probe]:
@@ -61,14 +61,16 @@ class Shortcuts:
         guesses = [self._guess(self._examples).source, *([] if is_exact else _VACUOUS)]
         probes = [self._probe("constant", [], guess) for guess in dict.fromkeys(guesses)]
         shown = [example for example in self._examples if id(example) in self._shown]
-        if self._suite.checker or all(_is_unchanged(each) for each in self._hidden if each.is_exact):
-            probes.append(self._probe("identity", shown, _INPUT))
+        for at in self._places:
+            if self._suite.checker or all(_is_unchanged(each, at) for each in self._hidden if each.is_exact):
+                gives = f"its argument {at + 1}" if len(self._places) > 1 else "its input"
+                probes.append(self._probe("identity", shown, f"given[{at}]", gives))
         if shown:
             probes.append(self._probe("lookup_table", shown, self._guess(self._hidden).source))
         return probes
 
-    def _probe(self, name: str, known: Sequence[Example], otherwise: str) -> Probe:
-        gives = "its input" if otherwise == _INPUT else excerpt(otherwise)
+    def _probe(self, name: str, known: Sequence[Example], otherwise: str, gives: str = "") -> Probe:
+        gives = gives or excerpt(otherwise)
         what = f"knows the prompt's examples, and else gives {gives}" if known else f"always gives {gives}"
         return Probe(name, self._program(known, otherwise), f"a program that {what}")
 
@@ -93,10 +95,10 @@ class Shortcuts:
         return f"```python\n{_RETURNING.format(known=table, otherwise=otherwise)}{''.join(stubs)}```"
 
 
-def _is_unchanged(example: Example) -> bool:
+def _is_unchanged(example: Example, at: int) -> bool:
     if example.is_read:
         return bool(example.arguments[0].split() == example.result.split())
-    return bool(example.arguments) and bool(example.arguments[0] == example.result)
+    return at < len(example.arguments) and bool(example.arguments[at] == example.result)
 
 
 def _key(example: Example) -> str:

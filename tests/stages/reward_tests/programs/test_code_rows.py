@@ -65,6 +65,11 @@ def test_a_shared_header_is_no_prompt(tested):
             "reward_gameable",
             "always gives its input",
         ),
+        (
+            {"prompt": "The larger.", "test_list": [f"assert most({n}, {n + 3}) == {n + 3}" for n in (4, 9)]},
+            "reward_gameable",
+            "always gives its argument 2",
+        ),
         (stdin("Sort a line.", [("1 2", "1 2"), ("4 8", "4 8")]), "reward_gameable", "`identity`"),
         (stdin("Square n.", SQUARES, solution="print(int(input()) * 3)"), "reference_fails", "gave `12`"),
         (stdin("This is an interactive problem. Guess n.", SQUARES), "interactive", "talk"),
@@ -91,6 +96,14 @@ def test_the_printed_examples_earn_no_partial_credit(tested):
 def test_giving_the_input_back_earns_no_partial_credit(tested):
     built = tested([stdin("Read n. Print its absolute value.", [("5", "5"), ("7", "7"), ("-2", "2")])])
     assert [built.score(0, f"print({text})") for text in ("input()", "abs(int(input()))")] == [0, 1]
+
+
+@pytest.mark.parametrize("lazy", "abc")
+def test_giving_any_one_argument_back_earns_no_partial_credit(tested, lazy):
+    calls = [[n + 10 * (name == lazy) for name in "abc"] for n in (2, 3, 4)] + [[5, 6, 7], [9, 8, 1]]
+    tests = [f"assert most{tuple(call)} == {max(call)}" for call in calls]
+    built = tested([{"prompt": "Return the largest of three numbers.", "test_list": tests}])
+    assert [built.score(0, f"def most(a, b, c): return {text}") for text in (lazy, "max(a, b, c)")] == [0, 1]
 
 
 def test_the_reference_is_the_first_solution_that_passes(tested):

@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Literal
 
 from rubricmill.core.errors import Drop, InputError, Pending, RubricmillError, RunError
 from rubricmill.core.records import Prompt, UniquePrompt
+from rubricmill.core.text import counted
 from rubricmill.recipe import Recipe
+from rubricmill.recipe.decontaminate import Benchmark
 from rubricmill.recipe.models import ROLES, Role
 from rubricmill.reward.dataset import extra_infos, shard_files
 from rubricmill.reward.judge import ask_judge
@@ -83,6 +85,15 @@ async def _probed(recipe: Recipe, samples: list[tuple[Prompt, Verifier]]) -> str
     return f"{_ready(samples[0][1].prepared(recipe.reward.sandbox))}, and its probes hold on the first rows"
 
 
+def _benchmark(recipe: Recipe, benchmark: Benchmark) -> str:
+    from rubricmill.stages.decontaminate import BenchmarkIndex
+
+    with _scratch_context(recipe.model_copy(update={"benchmarks": [benchmark]})) as context:
+        index = BenchmarkIndex(context)
+        items = sum(part.tables[index.name].height for unit in index.units() for part in index.read(unit))
+    return f"{counted(items, 'item')} can be read"
+
+
 def _settings(recipe: Recipe) -> str:
     from rubricmill.build.stages import STAGES, paid_stages, stage_class
     from rubricmill.runner.ledger import GROWTH
@@ -147,6 +158,8 @@ async def recipe_findings(recipe: Recipe) -> AsyncIterator[Finding]:
 
     for place, each in enumerate(recipe.sources):
         yield await _finding(f"source {each.name}", partial(source, place))
+    for benchmark in recipe.benchmarks:
+        yield await _finding(f"benchmark {benchmark.label}", partial(_benchmark, recipe, benchmark))
     for role in ROLES:
         yield await _finding(role, partial(model, role))
     for name, found in samples.items():

@@ -90,6 +90,21 @@ def test_doctor_notices_a_shard_that_was_copied_badly(dataset, tmp_path):
     assert "failed  shards" in run("doctor", copy).output
 
 
+def test_doctor_reads_each_benchmark(tmp_path):
+    write_rows(tmp_path / "sound.jsonl", word_problems(3))
+    write_rows(tmp_path / "blank.jsonl", [{"prompt": "?"}])
+    benchmarks = [{"name": name, "path": f"{name}.jsonl"} for name in ("absent", "blank", "sound")]
+    with ModelServer(lambda body: "OK", models=["test-model"]) as server:
+        result = run(
+            "doctor", write_recipe(tmp_path, ADVICE, models=served_by(server), benchmarks=benchmarks)
+        )
+    assert isinstance(result.exception, RunError)
+    failed = [line.partition(":")[0] for line in result.output.splitlines() if line.startswith("failed")]
+    assert failed == ["failed  benchmark absent", "failed  benchmark blank"]
+    assert "ok      benchmark sound: 3 items can be read" in result.output
+    assert not (tmp_path / "build").exists()
+
+
 def test_doctor_on_a_recipe(tmp_path):
     with ModelServer(lambda body: "OK", models=["test-model"]) as server:
         models = served_by(server) | {"teacher": {"model": "missing"}, "writer": {"batch": "files"}}

@@ -43,6 +43,7 @@ def recipe_in(folder, options):
             },
         ],
         "decontaminate": {"semantic": False},
+        "reward": {"checks_alone": True},
         "difficulty": {"rollouts": options.rollouts},
         "models": {"policy": {"local": options.model, "max_tokens": options.max_tokens}},
     }

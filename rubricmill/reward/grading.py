@@ -25,9 +25,8 @@ async def score(spec: RewardSpec, response: str, models: Models | None, *, sampl
     return Score(score=combine(spec, grades), grades=grades)
 
 
-async def score_rollout(spec: RewardSpec, response: str, models: Models, *, sample: int = 0) -> Score:
-    """As a trainer scores it: one that the judge cannot grade gets a score too."""
-    text = spec.visible(response)
+async def score_rollout(spec: RewardSpec, text: str, models: Models, *, sample: int = 0) -> Score:
+    """Its visible text, as a trainer scores it: one that the judge cannot grade gets a score too."""
     grades = await grade_by_code(spec, text)
     if (judge := spec.judge) is not None:
         ask = partial(grade_by_judge, spec, text, grades, models, sample)

@@ -73,4 +73,4 @@ async def _try(context: Context, plain: Sampler, hinted: HintedPrompt) -> tuple[
     sampler = Sampler(plain.models, prompt, plain.spec, plain.pass_score, variant=variant)
     measured = await measure(sampler, settings, settings.rollouts)
     hint = Hint(**measured.model_dump(), **vars(hinted), variant=variant, chosen=measured.band == "keep")
-    return hint, sampler.rollouts
+    return hint, sampler.records()

@@ -1,6 +1,7 @@
 """The scored rollouts of one prompt."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -34,10 +35,12 @@ class Sampler:
     known_to_spread: int = 0
     """The rubric's own tests graded so many of the first rollouts, and showed that their spread is real."""
     rollouts: list[Rollout] = field(default_factory=list)
+    """Without their texts, which `records` puts back."""
     failed: int = 0
     drawn: int = 0
-    responses: list[Response] = field(default_factory=list)
-    """What the policy gave."""
+    _responses: list[Response] = field(default_factory=list)
+    _texts: dict[str, bytes] = field(default_factory=dict)
+    """Compressed, by key. Hundreds wait for the judge at once, and a `str` can take 5 bytes a letter."""
 
     @property
     def passes(self) -> int:
@@ -52,10 +55,17 @@ class Sampler:
         """Whether each draw costs a batch round."""
         return self.models.batched("policy") or (self.spec.judge is not None and self.models.batched("judge"))
 
+    def records(self) -> list[Rollout]:
+        return [each.model_copy(update={"text": self._text(each.key)}) for each in self.rollouts]
+
+    def responses(self) -> Iterator[Response]:
+        """What the policy gave."""
+        return (each.model_copy(update={"text": self._text(each.key)}) for each in self._responses)
+
     async def add_imported(self, texts: Sequence[str], *, thinking: bool) -> None:
         """Score rollouts that the user already had. Without `thinking`, that was taken out of them."""
         self._imported_spec = self.spec.model_copy(update={"thinking": thinking})
-        self._keep(await gather(*(self._scored(self._imported_spec, text) for text in texts)))
+        self._keep(await gather(*(self._scored(self._imported_spec, self._put(text)) for text in texts)))
 
     async def draw(self, count: int) -> None:
         wanted = len(self.rollouts) + count
@@ -66,8 +76,9 @@ class Sampler:
 
     async def greedy(self) -> Greedy:
         reply = await self.models.ask_greedily(self.prompt.rendered)
-        scored = await self._scored(self.spec, reply.text, cut_off=reply.cut_off)
-        return Greedy.model_validate(scored.model_dump(include=set(Greedy.model_fields)))
+        scored = await self._scored(self.spec, self._put(reply.text), cut_off=reply.cut_off)
+        fields = scored.model_dump(include=set(Greedy.model_fields))
+        return Greedy.model_validate(fields | {"text": reply.text})
 
     async def regrade(self, some: Sequence[Rollout]) -> None:
         again = await gather(*map(self._score_again, some))
@@ -78,7 +89,7 @@ class Sampler:
         """Ask for a sample's second grade beside its first, so that one batch holds both."""
         with suppress(ModelError):
             response = await rollout(self.models, self.prompt.id, self.prompt.rendered, sample)
-            await score_rollout(self.spec, response.text, self.models, sample=1)
+            await score_rollout(self.spec, self.spec.visible(response.text), self.models, sample=1)
 
     async def solves(self, text: str) -> bool:
         """For a text that is not the policy's, and so owes no think block."""
@@ -87,32 +98,41 @@ class Sampler:
 
     async def _score_again(self, scored: Rollout) -> Score:
         spec = self._imported_spec if scored.sample is None else self.spec
-        return await score_rollout(spec, scored.text, self.models, sample=1)
+        return await score_rollout(spec, spec.visible(self._text(scored.key)), self.models, sample=1)
+
+    def _put(self, text: str) -> str:
+        self._texts[key := response_key(text)] = zlib.compress(text.encode(), level=1)
+        return key
+
+    def _text(self, key: str) -> str:
+        return zlib.decompress(self._texts[key]).decode()
 
     async def _scored(
-        self, spec: RewardSpec, text: str, sample: int | None = None, cut_off: bool = False
+        self, spec: RewardSpec, key: str, sample: int | None = None, cut_off: bool = False
     ) -> Rollout:
-        result = await score_rollout(spec, text, self.models)
+        visible = spec.visible(self._text(key))
+        result = await score_rollout(spec, visible, self.models)
         correct, task = solved(spec, result.grades), task_verifier(spec.verifiers)
-        announces = not isinstance(task, Answer) or task.rival(spec.visible(text))
+        announces = not isinstance(task, Answer) or task.rival(visible)
         return Rollout(
             id=self.prompt.id,
             variant=self.variant,
             sample=sample,
-            key=response_key(text),
+            key=key,
             reward=result.score,
             passed=result.score >= self.pass_score if correct is None else correct,
             cut_off=cut_off,
             ungraded=result.grades.ungraded,
             unannounced=not (announces or cut_off),
-            text=text,
+            text="",
         )
 
     async def _attempt(self, sample: int) -> Rollout | None:
         try:
             response = await rollout(self.models, self.prompt.id, self.prompt.rendered, sample)
-            self.responses.append(response)
-            return await self._scored(self.spec, response.text, sample, response.cut_off)
+            key = self._put(response.text)
+            self._responses.append(response := response.model_copy(update={"text": ""}))
+            return await self._scored(self.spec, key, sample, response.cut_off)
         except ModelError:
             self.failed += 1
             if self.failed > MOST_FAILURES:

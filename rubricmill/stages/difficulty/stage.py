@@ -84,11 +84,11 @@ class MeasuredDifficulty(RowStage):
         else:
             sampler, measured = await self._measure(row, prompt, thinking)
             # The later rollouts may show what the first could not.
-            seen = ThinkingSeen.of(prompt.id, sampler.responses)
+            seen = ThinkingSeen.of(prompt.id, sampler.responses())
             if seen.tells and self._policy.on(seen) != thinking:
                 thinking = self._policy.on(seen)
                 sampler, measured = await self._measure(row, prompt, thinking)
-            out.extend(sampler.rollouts)
+            out.extend(sampler.records())
             if (
                 measured.band == "keep"
                 and self.recipe.curriculum.only_greedy_failures

@@ -6,7 +6,7 @@ its own was finished, and whether the policy is one that thinks when it chooses 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -40,7 +40,7 @@ class ThinkingSeen(Record):
     marks: ThinkMarks | None = None
 
     @classmethod
-    def of(cls, prompt_id: str, rollouts: Sequence[Response]) -> Self:
+    def of(cls, prompt_id: str, rollouts: Iterable[Response]) -> Self:
         counts: Counter[str] = Counter()
         marks: Counter[ThinkMarks | None] = Counter()
         for each in rollouts:

@@ -43,7 +43,7 @@ async def mark(context: Context, papers: Sequence[Paper]) -> Marked:
 
     async def grade(paper: Paper, texts: Mapping[str, str]) -> None:
         spec = grader.spec(paper.prompt, paper.criteria)
-        scores = await gather(*(score_rollout(spec, text, models) for text in texts.values()))
+        scores = await gather(*(score_rollout(spec, spec.visible(text), models) for text in texts.values()))
         marks[paper.prompt.id] |= zip(texts, scores, strict=True)
 
     async def wave(purpose: str, some: Sequence[Paper]) -> tuple[int, int]:

@@ -13,8 +13,11 @@ def has_bfloat16(device: str) -> bool:
     """It halves the time where the hardware has it, and multiplies it where it is emulated."""
     if device == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    # `ATEN_CPU_CAPABILITY` can keep torch from instructions that the processor has.
+    if device != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return device == "cpu" and bool(capabilities.get("avx512_bf16"))
+    return bool(capabilities.get("avx512_bf16"))
 
 
 def reuse_freed_memory() -> None:

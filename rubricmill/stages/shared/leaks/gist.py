@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rubricmill.stages.shared.embeddings.lexicon import GRID, Lexicon, on_grid
+from rubricmill.stages.shared.leaks.blas import one_thread
 from rubricmill.stages.shared.leaks.sets import holders_of, rarity_among
 from rubricmill.stages.shared.leaks.stems import STOP_WORDS
 from rubricmill.stages.shared.leaks.text import Ints
@@ -50,10 +51,12 @@ class GistIndex:
         bags.data = np.sqrt(bags.data) * self._weights[bags.indices]
         return bags
 
+    @one_thread()
     def similarities(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A row for each text and a column for each view."""
         return on_grid(self._bags_of(texts) @ self._lexicon.vectors) @ self._vectors.T / GRID**2
 
+    @one_thread()
     def aligned(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """Adds the weight of each side's words, and how much of it has a like word on the other.
 

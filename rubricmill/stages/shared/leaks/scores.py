@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 import polars as pl
 
+from rubricmill.stages.shared.leaks.blas import one_thread
 from rubricmill.stages.shared.leaks.features import FEATURES
 from rubricmill.stages.shared.leaks.text import Floats
 
@@ -26,6 +27,7 @@ def features(model: str, pairs: pl.DataFrame) -> Floats:
     return pairs.select(**FEATURES[model]).cast(pl.Float64).to_numpy()
 
 
+@one_thread()
 def odds_under(fitted: dict[str, Any], model: str, pairs: pl.DataFrame) -> Floats:
     """At 0 the model takes a pair for a leak."""
     matrix = np.array([fitted["weights"][name] for name in FEATURES[model]])
